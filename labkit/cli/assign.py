@@ -23,12 +23,12 @@ def command(path: Path, workspace: Path | None, example: str | None) -> None:
       labkit assign hw1.toml hw1.zip
     """
     from labkit.grading import export
-    from labkit.grading.assignment import outline, settings
+    from labkit.grading.assignment import settings
 
     if example:
         settings.copy_example(example, path)
     loaded = settings.load(path)
-    click.echo("\n".join(outline.lines(loaded)))
+    click.echo("\n".join(export.outline(loaded)))
     if workspace:
         export.export(loaded, workspace)
         click.echo(f"\nWrote {workspace}. Give it to your students.", err=True)

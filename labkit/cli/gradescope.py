@@ -31,12 +31,11 @@ def command(assignment: Path, output: Path | None, visibility: str, minutes: int
     Example:
       labkit gradescope hw1.toml
     """
+    from labkit.grading import gradescope
     from labkit.grading.assignment import settings
-    from labkit.grading.assignment.settings import load
-    from labkit.grading.gradescope import build
 
-    loaded = load(assignment)
+    loaded = settings.load(assignment)
     output = output or assignment.with_name(f"{assignment.stem}-autograder.zip")
-    build.build(loaded, settings.secret_of(assignment), visibility, minutes, output)
+    gradescope.build(loaded, settings.secret_of(assignment), visibility, minutes, output)
     click.echo(output)
-    click.echo("\n".join(build.advice(loaded, minutes)), err=True)
+    click.echo("\n".join(gradescope.advice(loaded, minutes)), err=True)

@@ -3,35 +3,19 @@
 What those checks need is put in the workspace when it is exported.
 """
 
-import json
-import shutil
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from labkit import paths
 from labkit.classroom import workspace
 from labkit.errors import LabkitError
 from labkit.exercises import course
-from labkit.grading.assignment import outline, scripts, zips
-from labkit.grading.assignment.model import (
-    Assignment,
-    Item,
-    Limits,
-    Mark,
-    Question,
-    figure,
-    item_from,
-)
-from labkit.grading.marking import cases
+from labkit.grading.assignment import zips
+from labkit.grading.assignment.model import HAND_IN, WRITE_UP, Assignment, Mark, figure, from_json
 from labkit.grading.marking.submission import mark_submission
 from labkit.grading.reports import pages
 from labkit.grading.submissions import unpacking
-from labkit.support import writing
-
-_SCRIPTS = course.HANDED_OUT / "scripts"
 
 
 def hand_in(folder: Path) -> Iterator[str]:
@@ -39,7 +23,7 @@ def hand_in(folder: Path) -> Iterator[str]:
 
     The zip comes first, so that there is something to upload even if the checks cannot run.
     """
-    assignment, target = assignment_of(folder), folder / outline.HAND_IN
+    assignment, target = assignment_of(folder), folder / HAND_IN
     try:
         files, missing = _gather(folder, assignment)
         _refuse_too_large(files, assignment.limits.size)
@@ -49,8 +33,7 @@ def hand_in(folder: Path) -> Iterator[str]:
     yield f"Wrote {target}, from your files as last saved:"
     yield from (f"  {name}" for name in files)
     yield f"\nRunning the public checks of {assignment.title}..."
-    with course.including(assignment.lessons):
-        marks = mark_submission(assignment, target, None, sandbox=False)
+    marks = mark_submission(assignment, target, None, sandbox=False)
     yield from _verdicts(assignment, marks)
     yield from (f"Missing: {what}" for what in missing)
     yield "Passing the public checks is not the final mark: your work is marked on other inputs."
@@ -62,7 +45,7 @@ def hand_in(folder: Path) -> Iterator[str]:
 def _gather(folder: Path, assignment: Assignment) -> tuple[dict[str, Path], list[str]]:
     """The files to zip by their names in the zip, and what is missing in words."""
     files, missing = {}, []
-    for name in outline.files(assignment):
+    for name in assignment.files:
         file = folder / "scripts" / name if name.endswith(".py") else folder / name
         if file.is_file():
             files[f"code/{name}" if name.endswith(".py") else name] = file
@@ -76,13 +59,13 @@ def _gather(folder: Path, assignment: Assignment) -> tuple[dict[str, Path], list
         files |= {inside + file.name: file for file in own if file.is_file()}
     named = (file for file in folder.iterdir() if unpacking.is_write_up(file.name))
     if write_up := max(named, key=lambda file: file.stat().st_mtime, default=None):
-        files[outline.WRITE_UP] = write_up
+        files[WRITE_UP] = write_up
         with write_up.open("rb") as stream:
             if b"%PDF" not in stream.read(1024):
                 missing.append(f"a real PDF. {write_up.name} is not one: export it as PDF again.")
     elif assignment.questions:
         asked = ", ".join(question.name for question in assignment.questions)
-        missing.append(f"{outline.WRITE_UP} in {folder}, with your answers to: {asked}.")
+        missing.append(f"{WRITE_UP} in {folder}, with your answers to: {asked}.")
     return files, missing
 
 
@@ -109,37 +92,6 @@ def _verdicts(assignment: Assignment, marks: list[Mark]) -> Iterator[str]:
     yield f"\nOn the public checks: {figure(earned)} of the {figure(points)} points for code."
 
 
-def hand_out(assignment: Assignment, folder: Path) -> None:
-    """Put in a new workspace all that students may know of the assignment."""
-    (folder / "ASSIGNMENT.md").write_text(outline.brief(assignment), encoding="utf-8")
-    public = {
-        "title": assignment.title,
-        "items": [_public_item(item, assignment.limits, folder) for item in assignment.items],
-        "questions": list(map(asdict, assignment.questions)),
-        "limits": asdict(assignment.limits),
-    }
-    workspace.store(folder / workspace.ASSIGNMENT, public)
-
-
-def _public_item(item: Item, limits: Limits, folder: Path) -> dict[str, Any]:
-    """Its settings, after handing out its script if that is not just as labkit has it."""
-    public = {"name": item.name, "points": item.points, "tolerance": item.tolerance}
-    settings = ("beta", "rounds", "dead_ends", "arguments")
-    public |= {key: getattr(item, key) for key in settings if vars(item)[key] != vars(Item)[key]}
-    if item.example or public.keys() & {"beta", "rounds"}:
-        for place in (_SCRIPTS, "scripts"):
-            writing.write(folder / place / item.name, scripts.starter(item))
-    if item.example:
-        recorded = (_SCRIPTS / item.name).with_suffix(cases.RECORDED)
-        writing.write(folder / recorded, json.dumps(cases.run_solution(item, (), limits)))
-        copy = shutil.copytree if item.example.is_dir() else shutil.copyfile
-        for place in (_SCRIPTS, "scripts"):
-            if not (folder / place / item.example.name).exists():
-                copy(item.example, folder / place / item.example.name)
-        public |= {"solution": str(recorded), "example": str(_SCRIPTS / item.example.name)}
-    return public
-
-
 def assignment_of(folder: Path) -> Assignment:
     """The assignment that a workspace was exported for, as far as students may know it."""
     if not (folder / workspace.ASSIGNMENT).exists():
@@ -147,15 +99,7 @@ def assignment_of(folder: Path) -> Assignment:
             f"{folder} is not an assignment's workspace. Go to the folder that your instructor "
             "gave you, which has an ASSIGNMENT.md."
         )
-    public = workspace.stored(folder / workspace.ASSIGNMENT)
-    lessons = folder / course.HANDED_OUT
     try:
-        return Assignment(
-            public["title"],
-            tuple(item_from(item, folder) for item in public["items"]),
-            tuple(Question(**question) for question in public["questions"]),
-            Limits(**public["limits"]),
-            lessons if lessons.is_dir() else None,
-        )
+        return from_json(workspace.stored(folder / workspace.ASSIGNMENT), folder, course.HANDED_OUT)
     except (KeyError, TypeError) as error:
         raise workspace.damaged(folder / workspace.ASSIGNMENT) from error

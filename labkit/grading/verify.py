@@ -20,6 +20,7 @@ from labkit.exercises.values import gather, same
 from labkit.grading.assignment.model import Assignment, Item
 from labkit.grading.marking.submission import mark_submission
 from labkit.grading.sandbox import processes
+from labkit.support.writing import os_errors
 
 EXAMPLE = paths.DATA / "own-lesson"
 _SECRET = "a stand-in for an assignment's secret"
@@ -29,12 +30,10 @@ def write_example(folder: Path) -> list[Path]:
     """Copy the example lesson's files that are not there yet, and return them."""
     missing = [folder / file.name for file in sorted(EXAMPLE.glob(course.NUMBERED))]
     missing = [file for file in missing if not file.exists()]
-    try:
+    with os_errors(f"Cannot write the example to {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         for file in missing:
             shutil.copyfile(EXAMPLE / file.name, file)
-    except OSError as error:
-        raise LabkitError(f"Cannot write the example to {folder}: {error.strerror}.") from error
     return missing
 
 

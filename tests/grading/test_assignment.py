@@ -11,8 +11,8 @@ from labkit import paths
 from labkit.classroom import workspace
 from labkit.errors import LabkitError
 from labkit.exercises import course
-from labkit.grading import handin
-from labkit.grading.assignment import outline, settings
+from labkit.grading import export, handin
+from labkit.grading.assignment import settings
 from labkit.grading.assignment.model import Item, Limits, Question
 from labkit.grading.assignment.settings import load
 from tests.classroom.test_workspace import labkit_says
@@ -54,7 +54,7 @@ def test_every_setting_is_read(toml):
     assert assignment.items[-1] == Item("page_rank.py", 50, (graph,), 1e-3, dead_ends=True)
     assert assignment.questions == (Question("Essay", 10, "Why?"), Question("Extra", 3, bonus=True))
     assert assignment.limits == Limits(seconds=30, size=2**20)
-    assert outline.total(assignment) == sum(points.values()) + 10
+    assert assignment.total == sum(points.values()) + 10
 
 
 def test_a_lesson_that_gains_exercises_changes_no_total_that_is_already_set(toml):
@@ -117,7 +117,7 @@ def test_an_example_can_be_copied_but_not_over_a_file(tmp_path, name, points, to
     labkit_says("assign", "--example", name, copy)
     assignment = load(copy)
     assert [each.points for each in (*assignment.items, *assignment.questions)] == points
-    assert outline.total(assignment) == total
+    assert assignment.total == total
     copy.write_text("edited")
     assert "exists" in labkit_says("assign", "--example", name, copy, exit_code=1)
     assert copy.read_text() == "edited"
@@ -182,12 +182,12 @@ def test_an_own_lesson_goes_out_blank_and_can_be_reset(toml, tmp_path):
     notebook.write_text("spoilt")
     labkit_says("reset", "50", "--workspace", "out")
     assert course.Lesson(notebook).sources() == blank
-    assert outline.files(handin.assignment_of(tmp_path / "out")) == [notebook.name]
+    assert handin.assignment_of(tmp_path / "out").files == [notebook.name]
 
 
 def test_students_are_told_the_settings_and_get_a_script_that_has_them(toml, tmp_path):
     toml.write_text('[scripts]\n"page_rank.py" = 1')
-    brief = outline.brief(load(toml))
+    brief = export.brief(load(toml))
     assert "no dead ends" in brief and "100 rounds" in brief and "β = 0.8." in brief
     toml.write_text("[scripts.page_rank]\npoints = 1\nbeta = 0.85\nrounds = 20\ndead_ends = true")
     labkit_says("assign", toml, "out")

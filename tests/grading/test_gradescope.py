@@ -11,10 +11,9 @@ import nbformat
 import pytest
 
 from labkit import paths
-from labkit.grading import verify
+from labkit.grading import gradescope, verify
 from labkit.grading.assignment import settings
 from labkit.grading.assignment.model import Assignment, Item, Limits, Mark
-from labkit.grading.gradescope import build, run
 from tests.classroom.test_workspace import labkit_says
 from tests.grading.container import inside, lay_out, upload
 from tests.installed import OFFLINE, borrowing, pip
@@ -92,7 +91,7 @@ def test_the_zip_has_what_marking_needs_and_is_private(course, root):
         for script in ("setup.sh", "run_autograder"):
             assert archive.getinfo(script).external_attr >> 16 & 0o111 == 0o111
             subprocess.run(["bash", "-n", root / "source" / script], check=True)
-    given = run.load_settings(root / "source")
+    given = gradescope.load_settings(root / "source")
     assert given.secret == settings.secret_of(course / "hw.toml")
     assert given.assignment.items[-1].inputs[0].read_text() == "zebra zebra yak\n"
     lessons = sorted(os.listdir(given.assignment.lessons))
@@ -120,9 +119,9 @@ def test_there_are_valid_results_after_a_crash(root, python):
 def test_results_have_no_detail_and_say_when_they_are_unfinished(root):
     assignment, file = Assignment("", (Item("f", 2),)), root / "results/results.json"
     marks = [Mark("f", 0.5, "wrong", "<b>\ud800\0", detail="HIDDEN")]
-    run.write_results(file, assignment, "after_due_date", marks, [])
+    gradescope.write_results(file, assignment, "after_due_date", marks, [])
     assert read(root)["score"] == 0 and "not your mark" in read(root)["output"]
-    run.write_results(file, assignment, "after_due_date", marks, marks)
+    gradescope.write_results(file, assignment, "after_due_date", marks, marks)
     public, hidden = read(root)["tests"]
     assert "score" not in public and public["visibility"] == "visible"
     assert (hidden["score"], hidden["max_score"]) == (0.5, 2) and read(root)["score"] == 0.5
@@ -165,8 +164,11 @@ def test_the_advice_is_a_container_that_exists_and_the_time_limit_that_is_kept_t
     said = labkit_says("gradescope", course / "hw.toml", "--output", tmp_path / "a.zip")
     assert "4 CPUs and 6 GB" in said and "10 minutes" in said
     small = Assignment("", (), limits=Limits(memory=2**31))
-    assert "  Container          2 CPUs and 3 GB" in build.advice(small, 10)
-    assert "to 5120" in list(build.advice(Assignment("", (), limits=Limits(memory=2**33)), 10))[-1]
+    assert "  Container          2 CPUs and 3 GB" in gradescope.advice(small, 10)
+    assert (
+        "to 5120"
+        in list(gradescope.advice(Assignment("", (), limits=Limits(memory=2**33)), 10))[-1]
+    )
 
 
 def test_both_rounds_of_marking_end_before_the_time_limit(root, monkeypatch):
@@ -176,8 +178,8 @@ def test_both_rounds_of_marking_end_before_the_time_limit(root, monkeypatch):
         deadlines.append(deadline - time.monotonic())
         return [Mark(item.name, 0, "out of time", held="why") for item in assignment.items]
 
-    monkeypatch.setattr(run, "_mark", mark)
+    monkeypatch.setattr(gradescope, "_mark", mark)
     (root / "submission_metadata.json").write_text('{"id": 1}')
-    run.grade(root)
+    gradescope.grade(root)
     assert 60 < deadlines[0] < deadlines[1] <= 9 * 60
     assert read(root)["tests"][-1]["name"] == "word_count.py (held)"

@@ -12,13 +12,13 @@ from labkit import paths
 from labkit.errors import LabkitError
 from labkit.exercises.attempt import expect, judge
 from labkit.exercises.model import Wrong
-from labkit.grading.assignment import reading, starters
+from labkit.grading.assignment import reading, scripts
 from labkit.grading.assignment.model import Item, Limits
 from labkit.grading.marking import cases
 
 
 def verdict(name, source, output, **options):
-    script, case = starters.script(Item(name, 1, **options)), (source,)
+    script, case = scripts.built_in(Item(name, 1, **options)), (source,)
     actual, expected = script.read(output.split("\n")), expect(script.exercise, case)
     if judge(script.exercise, case, expected, actual).right:
         return "right"
@@ -30,11 +30,11 @@ def accepts(*arguments, **options):
 
 
 def test_every_starter_script_with_a_blank_can_be_marked():
-    scripts = paths.NOTEBOOKS.glob("scripts/*.py")
-    assert {s.name for s in scripts if "launch(main)" in s.read_text()} == set(starters.NAMES)
+    files = paths.NOTEBOOKS.glob("scripts/*.py")
+    assert {s.name for s in files if "launch(main)" in s.read_text()} == set(scripts.NAMES)
 
 
-@pytest.mark.parametrize("name", starters.NAMES)
+@pytest.mark.parametrize("name", scripts.NAMES)
 def test_the_secret_alone_decides_the_hidden_inputs(name):
     made = cases._of_script.__wrapped__
     one, again, other = (made(Item(name, 1), seed, Limits(), ()).hidden for seed in "aab")
@@ -49,7 +49,7 @@ def test_the_example_that_feedback_shows_has_no_tie_for_last_place(name, rows):
 
 @pytest.mark.parametrize("name", ["word_count.py", "bigram_count_pairs.py"])
 def test_only_the_longer_hidden_text_has_accents(name):
-    exercise = starters.script(Item(name, 1)).exercise
+    exercise = scripts.built_in(Item(name, 1)).exercise
     texts = [exercise.generate(Random(0), size)[0] for size in exercise.sizes]
     assert ["".join(text).isascii() for text in texts] == [True, False]
 
@@ -68,7 +68,7 @@ def test_words_that_tie_may_come_in_any_order():
 
 @pytest.mark.parametrize(("size", "dead_ends"), [(60, True), (301, False), (301, True)])
 def test_page_rank_agrees_with_networkx_within_the_tolerance(size, dead_ends):
-    (edges,) = starters.script(Item("page_rank.py", 1, dead_ends=dead_ends)).exercise.generate(
+    (edges,) = scripts.built_in(Item("page_rank.py", 1, dead_ends=dead_ends)).exercise.generate(
         Random(0), size
     )
     graph = nx.DiGraph([tuple(map(int, edge.split())) for edge in edges])
@@ -180,7 +180,7 @@ def test_a_count_may_have_commas_between_its_thousands():
     ],
 )
 def test_ranks_are_read_to_the_places_printed(printed, due):
-    exercise = starters.script(Item("page_rank.py", 1)).exercise
+    exercise = scripts.built_in(Item("page_rank.py", 1)).exercise
     case = exercise.generate(Random(0), 60)
     assert verdict("page_rank.py", *case, str(printed(expect(exercise, case)))) == due
 
@@ -203,7 +203,7 @@ def test_an_own_scripts_output_is_compared_with_the_solutions(output, due):
 
 
 def test_a_total_that_comes_after_its_words_is_a_fault_of_method():
-    script = starters.script(Item("bigram_frequency_stripes.py", 1))
+    script = scripts.built_in(Item("bigram_frequency_stripes.py", 1))
     cost = defaultdict(int, stages=3, shuffled=10**5, first_shuffle=20_000)
     assert not script.method(cost, script.read(["a\t\t1", "a\tb\t1"]))
     assert "total" in script.method(cost, script.read(["a\tb\t1", "a\t\t1"])).why

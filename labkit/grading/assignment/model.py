@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from labkit.exercises import course
+
+WRITE_UP, HAND_IN = "writeup.pdf", "handin.zip"
 PART = 0.5
 """The share of the points for a wasteful answer, and the ceiling for a partly right one."""
 
@@ -68,6 +71,21 @@ class Assignment:
     lessons: Path | None = None
     """The folder of the instructor's own lessons, if any are used."""
 
+    @property
+    def total(self) -> float:
+        """Full marks, which do not take in a bonus."""
+        questions = (question.points for question in self.questions if not question.bonus)
+        return sum(item.points for item in self.items) + sum(questions)
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the scripts and notebooks that students hand in."""
+        return list(dict.fromkeys(map(self.file_of, self.items)))
+
+    def file_of(self, item: Item) -> str:
+        with course.including(self.lessons):
+            return item.name if item.is_script else course.lesson_of(item.name).path.name
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -98,13 +116,18 @@ def figure(value: float) -> str:
     return f"{value:z.2f}".rstrip("0").rstrip(".")
 
 
-def item_from(fields: dict[str, Any], folder: Path) -> Item:
-    """An item that was stored as JSON, with its paths starting from `folder`."""
-    item = Item(**fields)
-    return replace(
-        item,
-        inputs=tuple(folder / path for path in item.inputs),
-        solution=item.solution and folder / item.solution,
-        example=item.example and folder / item.example,
-        arguments=tuple(item.arguments),
+def from_json(stored: dict[str, Any], folder: Path, lessons: Path) -> Assignment:
+    """An assignment as a workspace or an autograder has it, with paths that start from `folder`."""
+    items = tuple(
+        replace(
+            item,
+            inputs=tuple(folder / path for path in item.inputs),
+            solution=item.solution and folder / item.solution,
+            example=item.example and folder / item.example,
+            arguments=tuple(item.arguments),
+        )
+        for item in (Item(**fields) for fields in stored["items"])
     )
+    questions = tuple(Question(**fields) for fields in stored["questions"])
+    limits = Limits(**stored["limits"])
+    return Assignment(stored["title"], items, questions, limits, folder / lessons)

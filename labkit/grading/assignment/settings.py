@@ -1,10 +1,9 @@
 """Read an assignment from its TOML file, and keep the secret behind its hidden inputs."""
 
-import math
 import secrets
 import shlex
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 from labkit import paths
 from labkit.errors import LabkitError
 from labkit.exercises import course
-from labkit.grading.assignment import scripts, starters
+from labkit.grading.assignment import scripts
 from labkit.grading.assignment.model import Assignment, Item, Limits, Question
 from labkit.support import writing
 from labkit.support.tables import plain
@@ -22,16 +21,20 @@ from labkit.text import decode
 FORMAT = 2
 _FORMAT_1 = Path(__file__).with_name("format_1.toml")
 _LARGEST = 2**20
-_SECTIONS = ("lessons", "exercises", "scripts", "questions", "limits")
-_MORE_SETTINGS = {"page_rank.py": ("beta", "rounds", "dead_ends")}
 _OWN = '{ points = 10, example = "small.txt", inputs = ["hidden.txt"] }.'
 _PASTED = {"curly quotes": "“”‘’", "no-break spaces": "\xa0"}
+_SHORTEST_SECRET = 16
+_SECRET_HEADING = """\
+# labkit secret, format 1. The assignment's hidden inputs are made from the line below.
+# Give it to whoever marks with you, and keep it from students and out of version control.
+"""
+
+Keys = tuple[str, ...]
+"""The way to a value from the top of the file."""
 
 
 class _Fault(Exception):
-    """What is wrong, and the keys that lead to it."""
-
-    def __init__(self, keys: tuple[str, ...], message: str) -> None:
+    def __init__(self, keys: Keys, message: str) -> None:
         self.keys, self.message = keys, message
 
 
@@ -56,215 +59,8 @@ def copy_example(name: str, path: Path) -> None:
     examples = {file.stem: file for file in sorted(paths.DATA.glob("assignments/*.toml"))}
     if not (example := examples.get(name.lower().removesuffix(".toml"))):
         raise LabkitError(f"There is no example called {name!r}. There are: {', '.join(examples)}.")
-    try:
-        with path.open("xb") as copy:
-            copy.write(example.read_bytes())
-    except OSError as error:
-        raise LabkitError(f"Cannot write the example to {path}: {error.strerror}.") from error
-
-
-def _line(text: str, keys: tuple[str, ...]) -> str:
-    """Where the last of `keys` stands, looking for each in turn after the one before."""
-    lines = [line.split("#")[0].lower() for line in text.split("\n")]
-    at = 0
-    for key in keys:
-        named = (n for n in range(at, len(lines)) if key.lower() in lines[n].rsplit('= "', 1)[0])
-        at = next(named, at)
-    return f", line {at + 1}" if keys else ""
-
-
-def _assignment(document: dict[str, Any], path: Path) -> Assignment:
-    version = document.get("format", 1)
-    if isinstance(version, int) and version > FORMAT:
-        raise _Fault(("format",), "This is for a newer labkit. Upgrade labkit to use it.")
-    top = _fields(document, (), ("format", "title", "own_lessons", *_SECTIONS))
-    sections = {name: _typed(top.get(name, {}), dict, (name,)) for name in _SECTIONS}
-    own = None
-    if "own_lessons" in top:
-        own = _path(top["own_lessons"], path.parent, ("own_lessons",))
-        if not course.own(own):
-            raise _Fault(("own_lessons",), f"{own} has no NN_topic.ipynb with its .checks.py.")
-    with course.including(own):
-        items = [*_exercises(sections["lessons"], sections["exercises"], version)]
-    items += _scripts(sections["scripts"], path.parent)
-    questions = [_question(*each) for each in sections["questions"].items()]
-    if not items:
-        raise _Fault((), "Nothing is set. Add [lessons], [exercises] or [scripts].")
-    taken = {"student", "name", "total", "tomark", "adjustment", "comment", "notes"}
-    for name in [item.name for item in items] + [question.name for question in questions]:
-        if plain(name) in taken:
-            raise _Fault((), f"The marks would have two columns called {name!r}. Rename one.")
-        taken.add(plain(name))
-    title = _typed(top.get("title", path.stem), str, ("title",)).strip()
-    return Assignment(title, tuple(items), tuple(questions), _limits(sections["limits"]), own)
-
-
-def _exercises(lessons: dict[str, Any], exercises: dict[str, Any], version: Any) -> Iterator[Item]:
-    """In the order of the course. An exercise's own points come before its lesson's."""
-    covered = {} if str(version) == "2" else tomllib.loads(_FORMAT_1.read_text(encoding="utf-8"))
-    points: dict[str, float] = {}
-    for name, entry in lessons.items():
-        keys = ("lessons", name)
-        try:
-            lesson = course.find_lesson(name)
-        except LabkitError as error:
-            raise _Fault(keys, str(error)) from None
-        if not isinstance(entry, dict):
-            raise _Fault(keys, f"Give the points for each exercise: {name} = {{ each = 2 }}")
-        each = _number(_fields(entry, keys, ("each",)).get("each"), (*keys, "each"))
-        names = [exercise.name for exercise in lesson.exercises]
-        points |= dict.fromkeys(names if lesson.is_own else covered.get(lesson.number, names), each)
-    known = [exercise.name for lesson in course.lessons() for exercise in lesson.exercises]
-    for name, entry in exercises.items():
-        keys = ("exercises", name)
-        name = _one_of(name, known, "exercise", keys)
-        given = 0 if entry == 0 else _entry(entry, keys, ()).get("points")
-        points[name] = 0 if given == 0 else _number(given, (*keys, "points"))
-    return (Item(name, points[name]) for name in dict.fromkeys(known) if points.get(name))
-
-
-def _scripts(table: dict[str, Any], folder: Path) -> Iterator[Item]:
-    for name, entry in table.items():
-        keys = ("scripts", name)
-        if isinstance(entry, dict) and list(entry) == ["py"]:  # TOML splits a bare key at its dot.
-            entry = entry["py"]
-        name = name if name.lower().endswith(".py") else f"{name}.py"
-        is_own = isinstance(entry, dict) and "example" in map(str.lower, entry)
-        if not is_own and name.lower() not in starters.NAMES and (folder / name).is_file():
-            raise _Fault(
-                keys, f"A script of your own needs an `example` and `inputs`, as in {_OWN}"
-            )
-        name = name if is_own else _one_of(name, starters.NAMES, "script to mark", keys)
-        more = ("example", "arguments") if is_own else _MORE_SETTINGS.get(name, ())
-        fields = _entry(entry, keys, ("inputs", "tolerance", *more))
-        inputs = fields.get("inputs", [])
-        item = Item(
-            Path(name).name,
-            _number(fields.get("points"), (*keys, "points")),
-            tuple(
-                _path(each, folder, (*keys, "inputs"))
-                for each in (inputs if isinstance(inputs, list) else [inputs])
-            ),
-            _number(fields.get("tolerance", Item.tolerance), (*keys, "tolerance")),
-        )
-        if is_own:
-            yield _own_script(
-                replace(item, solution=_path(name, folder, keys)), fields, folder, keys
-            )
-        else:
-            yield _page_rank(item, fields, keys) if name == "page_rank.py" else item
-
-
-def _page_rank(item: Item, fields: dict[str, Any], keys: tuple[str, ...]) -> Item:
-    """If the instructor's own graphs have dead ends, students are told that there may be some."""
-    beta = _number(fields.get("beta", item.beta), (*keys, "beta"))
-    rounds = _number(fields.get("rounds", item.rounds), (*keys, "rounds"))
-    if beta > 1:
-        raise _Fault((*keys, "beta"), "`beta` is the chance of following an edge, so at most 1.")
-    if rounds % 1 or rounds > 10_000:
-        raise _Fault((*keys, "rounds"), "`rounds` must be a whole number, up to 10000.")
-    has_some = any(map(starters.has_dead_ends, item.inputs))
-    dead_ends = _typed(fields.get("dead_ends", has_some), bool, (*keys, "dead_ends"))
-    if has_some and not dead_ends:
-        raise _Fault((*keys, "dead_ends"), "`dead_ends` is false, but your `inputs` have some.")
-    return replace(item, beta=beta, rounds=int(rounds), dead_ends=dead_ends)
-
-
-def _own_script(item: Item, fields: dict[str, Any], folder: Path, keys: tuple[str, ...]) -> Item:
-    written = _typed(fields.get("arguments", "{input}"), str, (*keys, "arguments"))
-    try:
-        arguments, blank = tuple(shlex.split(written)), scripts.starter(item)
-    except ValueError as error:
-        raise _Fault(keys, f"{item.name} cannot be set: {error}") from None
-    if "{input}" not in arguments:
-        raise _Fault((*keys, "arguments"), "`arguments` must have {input} in it, as a word.")
-    if not item.inputs:
-        raise _Fault(keys, f"A script of your own needs hidden `inputs`, as in {_OWN}")
-    if blank == scripts.solved(item):
-        raise _Fault(
-            keys,
-            f"Students would get all of {item.name}. Put the solution in a function with a "
-            "docstring, other than `main`, and mend any syntax error.",
-        )
-    example = _path(fields["example"], folder, (*keys, "example"))
-    return replace(item, example=example, arguments=arguments)
-
-
-def _question(name: str, entry: Any) -> Question:
-    keys = ("questions", name)
-    fields = _entry(entry, keys, ("text", "bonus"))
-    if not plain(name):
-        raise _Fault(keys, "A question needs a name.")
-    return Question(
-        name.strip(),
-        _number(fields.get("points"), (*keys, "points")),
-        _typed(fields.get("text", ""), str, (*keys, "text")).strip(),
-        _typed(fields.get("bonus", False), bool, (*keys, "bonus")),
-    )
-
-
-def _limits(table: dict[str, Any]) -> Limits:
-    fields = _fields(table, ("limits",), ("seconds", "memory_mb", "size_mb"))
-    given = {key: _number(value, ("limits", key)) for key, value in fields.items()}
-    if given.get("memory_mb", math.inf) < 1024:
-        raise _Fault(("limits", "memory_mb"), "Spark needs a memory_mb of at least 1024.")
-    return Limits(
-        given.get("seconds", Limits.seconds),
-        int(given.get("memory_mb", 0) * 2**20) or Limits.memory,
-        int(given.get("size_mb", 0) * 2**20) or Limits.size,
-    )
-
-
-def _entry(entry: Any, keys: tuple[str, ...], more: tuple[str, ...]) -> dict[str, Any]:
-    """Points alone, or a table that has them among its fields."""
-    if isinstance(entry, dict):
-        return _fields(entry, keys, ("points", *more))
-    return {"points": _number(entry, keys)}
-
-
-def _fields(table: dict[str, Any], keys: tuple[str, ...], known: tuple[str, ...]) -> dict[str, Any]:
-    fields = {_one_of(key, known, "setting", (*keys, key)): value for key, value in table.items()}
-    if len(fields) < len(table):
-        raise _Fault(keys, "A setting is given twice, in different letter case.")
-    return fields
-
-
-def _one_of(name: str, known: Collection[str], kind: str, keys: tuple[str, ...]) -> str:
-    spelt = {each.lower(): each for each in known}
-    if name.lower() in spelt:
-        return spelt[name.lower()]
-    near = get_close_matches(name.lower(), known, 3)
-    advice = f"Did you mean {' or '.join(near)}?" if near else f"There are: {', '.join(known)}."
-    raise _Fault(keys, f"There is no {kind} called {name!r} here. {advice}")
-
-
-def _number(value: Any, keys: tuple[str, ...]) -> float:
-    if value is None:
-        raise _Fault(keys[:-1], f"{keys[-2]} needs `{keys[-1]}`.")
-    if type(value) not in (int, float) or not 0 < value < 1e9:
-        raise _Fault(keys, f"`{keys[-1]}` must be a number above 0, with no quotes, not {value!r}.")
-    return value
-
-
-def _typed(value: Any, kind: type, keys: tuple[str, ...]) -> Any:
-    if not isinstance(value, kind):
-        wanted = {dict: f"a table, headed [{keys[-1]}]", str: "in quotes", bool: "true or false"}
-        raise _Fault(keys, f"`{keys[-1]}` must be {wanted[kind]}.")
-    return value
-
-
-def _path(value: Any, folder: Path, keys: tuple[str, ...]) -> Path:
-    path = folder / Path(_typed(value, str, keys)).expanduser()
-    if not value.strip() or not path.exists():
-        raise _Fault(keys, f"There is no {value!r}. Paths start from {folder.resolve()}.")
-    return path.resolve()
-
-
-_SHORTEST = 16
-_HEADING = """\
-# labkit secret, format 1. The assignment's hidden inputs are made from the line below.
-# Give it to whoever marks with you, and keep it from students and out of version control.
-"""
+    with writing.os_errors(f"Cannot write the example to {path}"), path.open("xb") as copy:
+        copy.write(example.read_bytes())
 
 
 def secret_file(assignment_path: Path) -> Path:
@@ -279,18 +75,199 @@ def secret_of(assignment_path: Path) -> str:
             f"labkit assign --example {assignment_path.stem} FILE.toml"
         )
     file = secret_file(assignment_path)
-    try:
+    with writing.os_errors(f"Cannot keep the secret in {file}"):
         if not file.exists():
             file.parent.mkdir(mode=0o700, exist_ok=True)
             (file.parent / ".gitignore").write_text("*\n")
-            writing.write_secret(file, f"{_HEADING}{secrets.token_hex(16)}\n")
+            writing.write_secret(file, f"{_SECRET_HEADING}{secrets.token_hex(16)}\n")
         lines = decode(file.read_bytes(), name=str(file)).split("\n")
-    except OSError as error:
-        raise LabkitError(f"Cannot keep the secret in {file}: {error.strerror}.") from error
     secret = "".join(line.strip() for line in lines if not line.lstrip().startswith("#"))
-    if len(secret) < _SHORTEST:
+    if len(secret) < _SHORTEST_SECRET:
         raise LabkitError(
-            f"The secret in {file} has under {_SHORTEST} characters, so could be guessed. "
+            f"The secret in {file} has under {_SHORTEST_SECRET} characters, so could be guessed. "
             "Delete the file, and a new one is made."
         )
     return secret
+
+
+def _line(text: str, keys: Keys) -> str:
+    """Where the last of `keys` stands, looking for each in turn after the one before."""
+    lines = [line.split("#")[0].lower() for line in text.split("\n")]
+    at = 0
+    for key in keys:
+        named = (n for n in range(at, len(lines)) if key.lower() in lines[n].rsplit('= "', 1)[0])
+        at = next(named, at)
+    return f", line {at + 1}" if keys else ""
+
+
+def _assignment(document: dict[str, Any], path: Path) -> Assignment:
+    version = document.get("format", 1)
+    if isinstance(version, int) and version > FORMAT:
+        raise _Fault(("format",), "This is for a newer labkit. Upgrade labkit to use it.")
+    sections = dict.fromkeys(("lessons", "exercises", "scripts", "questions", "limits"), dict)
+    top = _settings(document, (), format=object, title=str, own_lessons=str, **sections)
+    own = None
+    if "own_lessons" in top:
+        own = _path(top["own_lessons"], path.parent, ("own_lessons",))
+        if not course.own(own):
+            raise _Fault(("own_lessons",), f"{own} has no NN_topic.ipynb with its .checks.py.")
+    with course.including(own):
+        items = _exercises(top.get("lessons", {}), top.get("exercises", {}), version)
+    items += [_script(name, entry, path.parent) for name, entry in top.get("scripts", {}).items()]
+    questions = [_question(name, entry) for name, entry in top.get("questions", {}).items()]
+    if not items:
+        raise _Fault((), "Nothing is set. Add [lessons], [exercises] or [scripts].")
+    taken = {"student", "name", "total", "tomark", "adjustment", "comment", "notes"}
+    for name in [item.name for item in items] + [question.name for question in questions]:
+        if plain(name) in taken:
+            raise _Fault((), f"The marks would have two columns called {name!r}. Rename one.")
+        taken.add(plain(name))
+    title, limits = top.get("title", path.stem).strip(), _limits(top.get("limits", {}))
+    return Assignment(title, tuple(items), tuple(questions), limits, own)
+
+
+def _exercises(lessons: dict[str, Any], exercises: dict[str, Any], version: Any) -> list[Item]:
+    """In the order of the course. An exercise's own points come before its lesson's."""
+    covered = {} if str(version) == "2" else tomllib.loads(_FORMAT_1.read_text(encoding="utf-8"))
+    points: dict[str, float] = {}
+    for name, entry in lessons.items():
+        keys = ("lessons", name)
+        try:
+            lesson = course.find_lesson(name)
+        except LabkitError as error:
+            raise _Fault(keys, str(error)) from None
+        if not (entry and isinstance(entry, dict)):
+            raise _Fault(keys, f"Give the points for each exercise: {name} = {{ each = 2 }}")
+        each = _settings(entry, keys, each=float)["each"]
+        names = [exercise.name for exercise in lesson.exercises]
+        points |= dict.fromkeys(names if lesson.is_own else covered.get(lesson.number, names), each)
+    known = [exercise.name for lesson in course.lessons() for exercise in lesson.exercises]
+    for name, entry in exercises.items():
+        keys = ("exercises", name)
+        name = _one_of(name, known, "exercise", keys)
+        is_left_out = entry == 0 or _entry(entry, keys, points=object)["points"] == 0
+        points[name] = 0 if is_left_out else _entry(entry, keys)["points"]
+    return [Item(name, points[name]) for name in dict.fromkeys(known) if points.get(name)]
+
+
+def _script(name: str, entry: Any, folder: Path) -> Item:
+    keys = ("scripts", name)
+    if isinstance(entry, dict) and list(entry) == ["py"]:  # TOML splits a bare key at its dot.
+        entry = entry["py"]
+    name = name if name.lower().endswith(".py") else f"{name}.py"
+
+    def settings(**more: type) -> dict[str, Any]:
+        given = _entry(entry, keys, inputs=object, tolerance=float, **more)
+        inputs = given.get("inputs", [])
+        inputs = inputs if isinstance(inputs, list) else [inputs]
+        return given | {"inputs": tuple(_path(each, folder, (*keys, "inputs")) for each in inputs)}
+
+    if isinstance(entry, dict) and "example" in map(str.lower, entry):
+        return _own_script(name, settings(example=str, arguments=str), folder, keys)
+    if name.lower() not in scripts.NAMES and (folder / name).is_file():
+        raise _Fault(keys, f"A script of your own needs an `example` and `inputs`, as in {_OWN}")
+    name = _one_of(name, scripts.NAMES, "script to mark", keys)
+    if name == "page_rank.py":
+        return _page_rank(settings(beta=float, rounds=float, dead_ends=bool), keys)
+    return Item(name, **settings())
+
+
+def _page_rank(given: dict[str, Any], keys: Keys) -> Item:
+    """If the instructor's own graphs have dead ends, students are told that there may be some."""
+    has_some = any(map(scripts.has_dead_ends, given["inputs"]))
+    item = Item("page_rank.py", **{"dead_ends": has_some} | given)
+    if item.beta > 1:
+        raise _Fault((*keys, "beta"), "`beta` is the chance of following an edge, so at most 1.")
+    if item.rounds % 1 or item.rounds > 10_000:
+        raise _Fault((*keys, "rounds"), "`rounds` must be a whole number, up to 10000.")
+    if has_some and not item.dead_ends:
+        raise _Fault((*keys, "dead_ends"), "`dead_ends` is false, but your `inputs` have some.")
+    return replace(item, rounds=int(item.rounds))
+
+
+def _own_script(name: str, given: dict[str, Any], folder: Path, keys: Keys) -> Item:
+    given["solution"] = _path(name, folder, keys)
+    given["example"] = _path(given["example"], folder, (*keys, "example"))
+    try:
+        given["arguments"] = tuple(shlex.split(given.get("arguments", "{input}")))
+        item = Item(Path(name).name, **given)
+        blank = scripts.starter(item)
+    except ValueError as error:
+        raise _Fault(keys, f"{Path(name).name} cannot be set: {error}") from None
+    if "{input}" not in item.arguments:
+        raise _Fault((*keys, "arguments"), "`arguments` must have {input} in it, as a word.")
+    if not item.inputs:
+        raise _Fault(keys, f"A script of your own needs hidden `inputs`, as in {_OWN}")
+    if blank == scripts.solved(item):
+        raise _Fault(
+            keys,
+            f"Students would get all of {item.name}. Put the solution in a function with a "
+            "docstring, other than `main`, and mend any syntax error.",
+        )
+    return item
+
+
+def _question(name: str, entry: Any) -> Question:
+    keys = ("questions", name)
+    given = _entry(entry, keys, text=str, bonus=bool)
+    if not plain(name):
+        raise _Fault(keys, "A question needs a name.")
+    return Question(name.strip(), **given | {"text": given.get("text", "").strip()})
+
+
+def _limits(table: dict[str, Any]) -> Limits:
+    given = _settings(table, ("limits",), seconds=float, memory_mb=float, size_mb=float)
+    if given.get("memory_mb", 1024) < 1024:
+        raise _Fault(("limits", "memory_mb"), "Spark needs a memory_mb of at least 1024.")
+    return Limits(
+        given.get("seconds", Limits.seconds),
+        int(given.get("memory_mb", 0) * 2**20) or Limits.memory,
+        int(given.get("size_mb", 0) * 2**20) or Limits.size,
+    )
+
+
+def _entry(entry: Any, keys: Keys, **kinds: type) -> dict[str, Any]:
+    """Points alone, or a table that has them among its settings."""
+    if not isinstance(entry, dict):
+        return {"points": _checked(entry, float, keys)}
+    given = _settings(entry, keys, **{"points": float} | kinds)
+    if "points" not in given:
+        raise _Fault(keys, f"{keys[-1]} needs `points`.")
+    return given
+
+
+def _settings(table: dict[str, Any], keys: Keys, **kinds: type) -> dict[str, Any]:
+    """A table whose names, in any letter case, must be among `kinds`, with values of that kind."""
+    given = {_one_of(key, kinds, "setting", (*keys, key)): value for key, value in table.items()}
+    if len(given) < len(table):
+        raise _Fault(keys, "A setting is given twice, in different letter case.")
+    return {name: _checked(value, kinds[name], (*keys, name)) for name, value in given.items()}
+
+
+def _checked(value: Any, kind: type, keys: Keys) -> Any:
+    is_number = type(value) in (int, float) and 0 < value < 1e9
+    if is_number if kind is float else isinstance(value, kind):
+        return value
+    wanted = {
+        float: f"a number above 0, with no quotes, not {value!r}",
+        dict: f"a table, headed [{keys[-1]}]",
+        str: "in quotes",
+        bool: "true or false",
+    }
+    raise _Fault(keys, f"`{keys[-1]}` must be {wanted[kind]}.")
+
+
+def _one_of(name: str, known: Collection[str], kind: str, keys: Keys) -> str:
+    spelt = {each.lower(): each for each in known}
+    if name.lower() in spelt:
+        return spelt[name.lower()]
+    near = get_close_matches(name.lower(), known, 3)
+    advice = f"Did you mean {' or '.join(near)}?" if near else f"There are: {', '.join(known)}."
+    raise _Fault(keys, f"There is no {kind} called {name!r} here. {advice}")
+
+
+def _path(value: Any, folder: Path, keys: Keys) -> Path:
+    path = folder / Path(_checked(value, str, keys)).expanduser()
+    if not value.strip() or not path.exists():
+        raise _Fault(keys, f"There is no {value!r}. Paths start from {folder.resolve()}.")
+    return path.resolve()

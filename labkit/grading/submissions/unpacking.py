@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,11 +14,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, NamedTuple
 
 from labkit.exercises import progress
-from labkit.grading.assignment.model import figure
-from labkit.grading.assignment.outline import HAND_IN
+from labkit.grading.assignment.model import HAND_IN, figure
 from labkit.grading.sandbox.messages import Ending
-from labkit.grading.submissions import sites
-from labkit.grading.submissions.sites import Upload
 
 MOST_FILES = 2000
 _DEEPEST = 20
@@ -28,10 +25,30 @@ _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tar.gz", ".tgz")
 _LITTER = ("__macosx", "__pycache__", "site-packages", "node_modules", "venv")
 # The other methods can unpack to any size in one step, whatever size the zip declares.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-
+_COPY = re.compile(r"(-\d+| ?\(\d+\))+$")
+"""What Canvas and browsers add to the name of a file that they have seen before."""
 
 Uploaded = tuple[str, int, bool]
 """Greater for a later upload: the attempt, the order, and whether no later copy replaces it."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file or folder of the download, and whose it is."""
+
+    path: Path
+    student: str
+    file: str
+    """The name that the student gave it. It is empty for a folder that the site made."""
+    name: str = ""
+    """The student's name, if the site tells it."""
+    attempt: str = ""
+    """Later attempts sort after earlier ones."""
+    order: int = 0
+    """Of two files with one name, the later has the higher."""
+    late: bool = False
+    site_id: str = ""
+    """The number by which Canvas or Moodle knows the student."""
 
 
 class _File(NamedTuple):
@@ -85,6 +102,19 @@ def unpack(submission: Path | Sequence[Upload], folder: Path, limit: int) -> Wor
     return work
 
 
+def original(name: str, among: Collection[str] | None = None) -> str:
+    """The name in lower case, less a copy's number. It is empty if it is not `among` these."""
+    first = (_COPY.sub("", Path(name).stem) + Path(name).suffix).lower()
+    known = among is None or {first, name.lower()} & set(map(str.lower, among))
+    return first if known else ""
+
+
+def _copy_number(name: str) -> int:
+    """2 for `handin (2).zip`."""
+    copy = _COPY.search(Path(name).stem)
+    return int(re.findall(r"\d+", copy[0])[-1]) if copy else 0
+
+
 def is_write_up(name: str) -> bool:
     """Windows hides a name's ending, so people type it twice."""
     return bool(re.fullmatch(r"write[ _-]?up(\.pdf)+", name, re.I))
@@ -128,8 +158,8 @@ def _listed(uploads: Sequence[Upload], work: Work, limit: int, stack: ExitStack)
 
 
 def _is_later_copy(one: PurePosixPath, other: PurePosixPath) -> bool:
-    is_copy = sites.original(one.name) == sites.original(other.name)
-    return is_copy and sites.copy_number(one.name) > sites.copy_number(other.name)
+    is_copy = original(one.name) == original(other.name)
+    return is_copy and _copy_number(one.name) > _copy_number(other.name)
 
 
 def _latest_first(files: list[_File]) -> list[_File]:
@@ -139,7 +169,7 @@ def _latest_first(files: list[_File]) -> list[_File]:
 
     def lateness(file: _File) -> tuple[object, ...]:
         minutes_old = (newest - file.modified) // 60
-        number = sites.copy_number(file.name.name)
+        number = _copy_number(file.name.name)
         return file.uploaded, number, -minutes_old, -len(file.name.parts)
 
     return sorted(sorted(files, key=lambda file: file.name), key=lateness, reverse=True)

@@ -17,4 +17,4 @@ installer/bin/uv venv --no-project --python "$(cat source/python-version)" envir
 installer/bin/uv pip install --compile-bytecode --python environment ./source/package
 rm -r installer
 
-environment/bin/python -I -m labkit.grading.gradescope.run "$PWD" --rehearse
+environment/bin/python -I -m labkit.grading.gradescope "$PWD" --rehearse

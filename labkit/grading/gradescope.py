@@ -1,35 +1,45 @@
-"""Mark one submission in Gradescope's container: `python -m labkit.grading.gradescope.run ROOT`.
+"""An autograder for Gradescope: build its zip here, and mark a submission there.
 
-The container allows no namespaces, so no bubblewrap. This runs as root, and the student's code as
-a user who can open nothing that matters.
+The zip holds labkit itself, the assignment, and all that marking it needs. In the container, its
+scripts run `python -m labkit.grading.gradescope ROOT`. That allows no namespaces, so no bubblewrap.
+labkit runs as root, and the student's code as a user who can open nothing that matters.
 """
 
 import json
 import math
 import os
 import pwd
+import re
 import shutil
 import sys
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import labkit
 from labkit import paths
 from labkit.errors import LabkitError
 from labkit.exercises import course
-from labkit.grading.assignment import scripts
-from labkit.grading.assignment.model import Assignment, Item, Limits, Mark, item_from
+from labkit.grading.assignment import scripts, zips
+from labkit.grading.assignment.model import Assignment, Item, Mark, figure, from_json
 from labkit.grading.marking.submission import mark_submission, prepare
 from labkit.grading.reports import pages
 from labkit.grading.sandbox import guard, processes
 from labkit.support import writing
 
-USER = "labkit-student"
+_PINNED = ("numpy", "pandas", "pyarrow", "pyspark", "scipy")
+"""What a mark could depend on. Gradescope gets the versions that are installed here."""
+_SIZES = ((2, 3), (4, 6))
+"""The CPUs and GB of those of Gradescope's containers that Spark fits in."""
+_GRADERS_GB = 1
+_SCRIPTS = ("setup.sh", "run_autograder")
+_USER = "labkit-student"
 """Made by setup.sh."""
-SETTINGS, LESSONS = "settings.json", "lessons"
+_SETTINGS, _LESSONS = "settings.json", Path("lessons")
 _METADATA = "submission_metadata.json"
 _UNFINISHED = (
     "The autograder stopped before it had marked your work, so this 0 is not your mark. "
@@ -43,7 +53,7 @@ _PUBLIC_SHARE, _SPARE_SECONDS = 0.4, 60
 
 @dataclass(frozen=True)
 class Settings:
-    """What `build` tells `run`. The zip holds the labkit that wrote it, so no other reads it."""
+    """What `build` tells `grade`. Only the labkit that wrote it reads it, as the zip holds both."""
 
     assignment: Assignment
     secret: str
@@ -53,17 +63,83 @@ class Settings:
     """The time limit on the site."""
 
 
-def load_settings(source: Path) -> Settings:
-    """From the unpacked zip, less the questions, which are marked on the site."""
-    stored = json.loads((source / SETTINGS).read_bytes())
-    fields = stored.pop("assignment")
-    assignment = Assignment(
-        fields["title"],
-        tuple(item_from(item, source) for item in fields["items"]),
-        limits=Limits(**fields["limits"]),
-        lessons=fields["lessons"] and source / fields["lessons"],
+def build(assignment: Assignment, secret: str, visibility: str, minutes: int, target: Path) -> None:
+    # labkit is laid out as in a wheel, whether this is a wheel or a checkout.
+    files = _tree("package/labkit", Path(labkit.__file__).parent)
+    for folder in (paths.NOTEBOOKS, paths.DATA):
+        files |= _tree(f"package/labkit/_bundled/{folder.name}", folder)
+    # Only the lessons that are set, with their data: their folder may hold anything else.
+    for lesson in course.own(assignment.lessons) if assignment.lessons else ():
+        if lesson.path.name in assignment.files:
+            for path in lesson.path.parent.glob(f"{lesson.path.stem}.*"):
+                files |= _tree(f"{_LESSONS}/{path.name}", path)
+
+    def pack(path: Path) -> str:
+        """Add a file or folder that an item needs, and return its place in the zip."""
+        name = f"inputs/{len(files)}/{path.name}"
+        files.update(_tree(name, path))
+        return name
+
+    stored = asdict(Settings(replace(assignment, lessons=None), secret, visibility, minutes))
+    shell = Path(__file__).with_name("autograder")
+    written = {name: (shell / name).read_text() for name in _SCRIPTS} | {
+        _SETTINGS: json.dumps(stored, indent=1, default=pack),
+        "python-version": "{}.{}".format(*sys.version_info),
+        "package/pyproject.toml": _project(),
+    }
+    with writing.os_errors(f"Cannot write {target}"), TemporaryDirectory() as scratch:
+        for name, text in written.items():
+            files[name] = Path(scratch, Path(name).name)
+            files[name].write_text(text, encoding="utf-8")
+            files[name].chmod(0o755 if name in _SCRIPTS else 0o644)
+        zips.write(target, files, "Gradescope autograder")
+        target.chmod(0o600)
+
+
+def advice(assignment: Assignment, minutes: int) -> Iterator[str]:
+    """What the instructor must set on the site, where the default container is too small."""
+    needed = assignment.limits.memory / 2**30 + _GRADERS_GB
+    cpus, gigabytes = next((size for size in _SIZES if size[1] >= needed), _SIZES[-1])
+    yield "It holds the secret and the solutions, so keep it from students. On Gradescope, set:"
+    yield f"  Autograder points  {figure(sum(item.points for item in assignment.items))}"
+    yield f"  Container          {cpus} CPUs and {gigabytes} GB"
+    yield f"  Timeout            {minutes} minutes"
+    for question in assignment.questions:
+        yield f"  Manual question    {question.name} ({figure(question.points)})"
+    if needed > gigabytes:
+        most = (gigabytes - _GRADERS_GB) * 1024
+        yield f"That is its largest container, so lower `memory_mb` under [limits] to {most}."
+
+
+def _project() -> str:
+    needs = [each for each in metadata.requires("labkit") or () if "extra ==" not in each]
+    needs = [each for each in needs if re.split(r"[^\w.-]", each)[0] not in _PINNED]
+    needs += [f"{name}=={metadata.version(name)}" for name in _PINNED]
+    return (
+        '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n\n'
+        f'[project]\nname = "labkit"\nversion = "{metadata.version("labkit")}"\n'
+        f"dependencies = {json.dumps(needs, indent=4)}"
     )
-    return Settings(assignment, **stored)
+
+
+def _tree(name: str, path: Path) -> dict[str, Path]:
+    """A file, or the files of a folder, by their names in the zip."""
+    if path.is_file():
+        return {name: path}
+    inside = (file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file())
+    return {
+        f"{name}/{file}": path / file
+        for file in inside
+        if not any(part == "__pycache__" or part.startswith(".") for part in file.parts)
+    }
+
+
+# In the container
+
+
+def load_settings(source: Path) -> Settings:
+    stored = json.loads((source / _SETTINGS).read_bytes())
+    return Settings(from_json(stored.pop("assignment"), source, _LESSONS), **stored)
 
 
 def grade(root: Path) -> None:
@@ -76,7 +152,9 @@ def grade(root: Path) -> None:
     if given.visibility != "visible":
         public = _mark(root, assignment, work, None, start + _PUBLIC_SHARE * seconds)
     write_results(file, assignment, given.visibility, public, [])
-    hidden = _mark(root, assignment, work, _seed(root, given.secret), start + seconds)
+    # Each upload has inputs of its own, so it is no use to send them out over the network.
+    seed = f"{given.secret} {json.loads((root / _METADATA).read_bytes())['id']}"
+    hidden = _mark(root, assignment, work, seed, start + seconds)
     write_results(file, assignment, given.visibility, public, hidden)
     _tell_instructor(hidden)
 
@@ -106,7 +184,7 @@ def _mark(
 ) -> list[Mark]:
     _lock(root)
     prepare(assignment, secret)  # The solutions are run by root.
-    with processes.as_user(pwd.getpwnam(USER)):
+    with processes.as_user(pwd.getpwnam(_USER)):
         return mark_submission(assignment, work, secret, sandbox=False, deadline=deadline)
 
 
@@ -121,11 +199,6 @@ def _lock(root: Path) -> None:
     for path in filter(Path.exists, private):
         os.chown(path, 0, 0)
         path.chmod(0o700)
-
-
-def _seed(root: Path, secret: str) -> str:
-    """Each upload has inputs of its own, so it is no use to send them out over the network."""
-    return f"{secret} {json.loads((root / _METADATA).read_bytes())['id']}"
 
 
 def _tell_instructor(marks: list[Mark]) -> None:
