@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -33,14 +34,7 @@ import click
     help="Run students' code with all your rights. Only for a machine that is disposable.",
 )
 def command(
-    assignment: Path,
-    submissions: Path,
-    output: Path | None,
-    gradebook: Path | None,
-    column: str | None,
-    jobs: int | None,
-    again: bool,
-    no_sandbox: bool,
+    assignment: Path, submissions: Path, output: Path | None, no_sandbox: bool, **others: Any
 ) -> None:
     """Mark a class's work on hidden inputs.
 
@@ -55,6 +49,5 @@ def command(
     from labkit.grading.grade import Options, grade
 
     folder = output or assignment.with_name(f"{assignment.stem}-marks")
-    options = Options(folder, not no_sandbox, jobs, again, gradebook, column)
-    for line in grade(assignment, submissions, options):
+    for line in grade(assignment, submissions, Options(folder, not no_sandbox, **others)):
         click.echo(line)

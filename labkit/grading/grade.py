@@ -1,51 +1,54 @@
 """From a download of a class's work to its marks, feedback and report."""
 
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from labkit.errors import LabkitError
 from labkit.exercises import course
-from labkit.grading.assignment import outline, settings
-from labkit.grading.assignment.model import Assignment, Mark, figure
-from labkit.grading.assignment.settings import load
-from labkit.grading.marking import batch, scoring, submission
-from labkit.grading.marking.batch import SavedMarks
-from labkit.grading.reports import hand_marks, marks_folder
+from labkit.grading.assignment import settings
+from labkit.grading.assignment.model import HAND_IN, WRITE_UP, Assignment, Mark, figure
+from labkit.grading.marking import submission
+from labkit.grading.reports import marks_folder
 from labkit.grading.reports.gradebook import Gradebook
-from labkit.grading.reports.results import Result
+from labkit.grading.reports.marks_folder import HAND_MARKS, Saved
+from labkit.grading.reports.results import HandSheet, Result
 from labkit.grading.sandbox import processes
 from labkit.grading.sandbox.messages import Ending
 from labkit.grading.submissions import roster
 from labkit.grading.submissions.roster import Student
-from labkit.grading.submissions.unpacking import WriteUp
-
-_WORTH_A_LOOK = (Ending.MISSING, Ending.NOT_OWN, scoring.NO_SPARK)
-"""The statuses that are certain, but may call for a word with the student."""
+from labkit.spark.settings import machine_memory
+from labkit.support.progress import Bars
 
 
 @dataclass(frozen=True)
 class Options:
     folder: Path
-    sandbox: bool = True
-    jobs: int | None = None
-    again: bool = False
-    """Whether to mark even those whose marks are up to date."""
-    gradebook: Path | None = None
-    column: str | None = None
-    """The assignment's, in Canvas's gradebook."""
+    sandbox: bool
+    jobs: int | None
+    again: bool
+    gradebook: Path | None
+    column: str | None
 
 
 def grade(path: Path, submissions: Path, options: Options) -> Iterator[str]:
     """Mark a class, and say where the results are. Progress goes to standard error."""
-    assignment, folder = load(path), options.folder
+    assignment, folder, secret_file = (
+        settings.load(path),
+        options.folder,
+        settings.secret_file(path),
+    )
     if folder.resolve() == submissions.resolve():
         raise LabkitError("The marks cannot go in the submissions' folder. Change --output.")
     if options.sandbox:
-        processes.require(settings.secret_file(path), submissions, folder)
-    expected = [*outline.files(assignment), outline.WRITE_UP, outline.HAND_IN]
+        processes.require(secret_file, submissions, folder)
+    expected = [*assignment.files, WRITE_UP, HAND_IN]
     ours = {path.resolve(), folder.resolve(), *filter(None, [assignment.lessons])}
     ours |= {file for item in assignment.items for file in item.files}
     try:
@@ -56,9 +59,17 @@ def grade(path: Path, submissions: Path, options: Options) -> Iterator[str]:
                 _say(f"Left out, as nobody's work: {', '.join(found.strays)}")
             file = options.gradebook
             gradebook = Gradebook(file, assignment, options.column) if file else None
-            seed = _secret(path)
+            is_new, secret = not secret_file.exists(), settings.secret_of(path)
+            if is_new:
+                _say(f"Made the secret behind the hidden inputs: {secret_file}")
             stack.enter_context(marks_folder.claimed(folder))
-            yield from _grade(assignment, seed, found.students, options, gradebook)
+            results = _results(assignment, secret, found.students, options)
+            marks_folder.write(folder, assignment, results, _say)
+            yield f"Marks:        {folder / marks_folder.MARKS}"
+            yield f"Class report: {folder / marks_folder.REPORT}"
+            yield f"To send out:  {folder / 'feedback'}"
+            yield from gradebook.write(folder, results) if gradebook else ()
+            yield from _left_to_do(results, folder)
     except OSError as error:
         raise LabkitError(f"Cannot go on: {error}. The marks so far are kept.") from error
     except KeyboardInterrupt:
@@ -67,119 +78,116 @@ def grade(path: Path, submissions: Path, options: Options) -> Iterator[str]:
         raise
 
 
-def _grade(
-    assignment: Assignment,
-    seed: str,
-    students: list[Student],
-    options: Options,
-    gradebook: Gradebook | None,
-) -> Iterator[str]:
-    folder = options.folder
-    by_hand = folder / marks_folder.HAND_MARKS
+def _results(
+    assignment: Assignment, secret: str, students: list[Student], options: Options
+) -> list[Result]:
+    folder, size = options.folder, assignment.limits.size
     # A slip in the hand marks is found before the long part, and they can be begun during it.
-    hand_marks.merge(by_hand, assignment, students, warn=lambda _: None)
-    write_ups = {
-        student.key: marks_folder.copy_write_up(folder, student, assignment.limits.size, _say)
-        for student in students
-    }
-    saved = SavedMarks(folder / marks_folder.SAVED, assignment, seed)
-    before = {student.key: saved.earned_before(student) for student in students}
-    failures = _mark(assignment, seed, students, saved, options)
-    held = {mark.item for each in students for mark in saved.marks(each) or () if mark.held}
-    hand = hand_marks.merge(by_hand, assignment, students, _say, held)
-
-    def results() -> Iterator[Result]:
-        for student in students:
-            marks, write_up = saved.marks(student) or [], write_ups[student.key]
-            notes = (*student.notes, *_notes(assignment, marks, write_up))
-            if student.key in failures:
-                notes += (f"not marked: {failures[student.key]}",)
-            name = write_up.name if write_up else ""
-            yield Result(assignment, student, marks, hand[student.key], notes, name)
-
-    for result in results():
-        _warn_if_corrected_twice(result, before[result.student.key])
-    marks_folder.write(folder, assignment, results, _say)
-    yield f"Marks:        {folder / marks_folder.MARKS}"
-    yield f"Class report: {folder / marks_folder.REPORT}"
-    yield f"To send out:  {folder / 'feedback'}"
-    if gradebook:
-        yield from gradebook.write(folder, results())
-    if waiting := sum(bool(result.held) for result in results()):
-        yield (
-            f"\nThe totals are not final: {waiting} of {len(students)} have code that is held for "
-            f"you.\nSee the top of the report, give each a mark in {by_hand}, and run this again."
-        )
-    if waiting := sum(bool(result.unmarked) for result in results()):
-        yield (
-            f"\nThe totals are not final: {waiting} of {len(students)} have written questions to "
-            f"mark.\nRead {folder / 'writeups'}, fill in {by_hand}, and run this again."
-        )
-    if slow := sum(any(m.status == Ending.TIME for m in result.held) for result in results()):
-        yield (
-            f"\n{slow} of {len(students)} ran out of time. "
-            "If this machine was busy, run this again with --again."
-        )
-    if failures:
-        raise LabkitError(f"These could not be marked, and have no total: {', '.join(failures)}.")
-
-
-def _notes(assignment: Assignment, marks: list[Mark], write_up: WriteUp | None) -> Iterator[str]:
-    items: dict[str, list[str]] = {}
-    for mark in marks:
-        if mark.status in _WORTH_A_LOOK and not mark.held:
-            items.setdefault(mark.status, []).append(mark.item)
-        if mark.note:
-            items.setdefault(mark.note, []).append(mark.item)
-    yield from (f"{', '.join(names)}: {note}" for note, names in items.items())
-    if assignment.questions and not write_up:
-        yield "no write-up"
-    if write_up and write_up.passed_over:
-        yield f"write-up: took {write_up.name}, and not {'; '.join(write_up.passed_over[:3])}"
-
-
-def _warn_if_corrected_twice(result: Result, before: float | None) -> None:
-    """A hand mark that made up for an automatic one may not be right once that has changed."""
-    now, hand = sum(mark.earned for mark in result.automatic), result.hand
-    corrected = hand.adjustment or any(mark.item in hand.points for mark in result.automatic)
-    if corrected and before is not None and figure(before) != figure(now):
-        _say(
-            f"{result.student.key}'s code now earns {figure(now)}, and not {figure(before)}. "
-            "Look again at your adjustment or override."
-        )
-
-
-def _mark(
-    assignment: Assignment, seed: str, students: list[Student], saved: SavedMarks, options: Options
-) -> dict[str, str]:
-    def marker(student: Student) -> list[Mark]:
-        return submission.mark_submission(
-            assignment, student.uploads, seed, sandbox=options.sandbox
-        )
-
-    for student in students if options.again else ():
-        saved.forget(student)
-    due = [student for student in students if saved.marks(student) is None]
+    HandSheet(folder / HAND_MARKS, assignment, warn=lambda _: None).merge(students, held=())
+    write_ups = [marks_folder.copy_write_up(folder, student, size, _say) for student in students]
+    rules = marks_folder.rules(assignment, secret)
+    saved = [Saved(folder, student, rules) for student in students]
+    for each in saved if options.again else ():
+        each.forget()
+    due = [each for each in saved if not each.marks]
     _say(f"Students: {len(students)}. Already marked: {len(students) - len(due)}.")
-    if not due:
-        return {}
-    for item, cases in submission.prepare(assignment, seed).items():
+    if due:
+        _mark(assignment, secret, due, options)
+    held = {mark.item for each in saved for mark in each.marks if mark.held}
+    by_hand = HandSheet(folder / HAND_MARKS, assignment, _say).merge(students, held)
+    results = []
+    for student, each, write_up in zip(students, saved, write_ups):
+        hand, before = by_hand[student.key], each.earned_before
+        results.append(Result(assignment, student, each.marks, hand, write_up, each.failure))
+        # A hand mark that made up for an automatic one may not be right once that has changed.
+        corrected = hand.adjustment or any(mark.item in hand.points for mark in each.marks)
+        if corrected and before is not None and figure(before) != _for_code(each.marks):
+            _say(
+                f"{student.key}'s code now earns {_for_code(each.marks)}, and not "
+                f"{figure(before)}. Look again at your adjustment or override."
+            )
+    return results
+
+
+def _mark(assignment: Assignment, secret: str, due: list[Saved], options: Options) -> None:
+    """Mark many students at once, saving each one's marks as they come."""
+
+    def marks(student: Student) -> list[Mark]:
+        uploads = student.uploads
+        return submission.mark_submission(assignment, uploads, secret, sandbox=options.sandbox)
+
+    for item, cases in submission.prepare(assignment, secret).items():
         if cases.exercise.measured and not any(p.trial and p.trial.cost for p in cases.larger):
             _say(
                 f"Warning: {item.name}'s solution cannot be measured, so an answer that would not "
                 "scale may earn full marks. `labkit verify` says why."
             )
-    jobs = min(options.jobs or batch.workers(assignment), len(due))
+    jobs = min(options.jobs or workers(assignment), len(due))
     _say(f"Marking {len(due)}, {jobs} at a time.")
-    return batch.mark_all(due, marker, saved, jobs)
+    others = set(psutil.Process().children(recursive=True))
+    with Bars() as bars, ThreadPoolExecutor(jobs) as pool:
+        pending: dict[Future[list[Mark]], Saved] = {}
+        try:
+            for saved in due:
+                pending[pool.submit(marks, saved.student)] = saved
+            for done, future in enumerate(as_completed(pending), 1):
+                saved = pending[future]
+                bars.say(f"[{done}/{len(due)}] {saved.student.key}: {_keep(future, saved)}")
+                bars.show("Marking", done, len(due))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            while running := [future for future in pending if not future.done()]:
+                for child in set(psutil.Process().children(recursive=True)) - others:
+                    with suppress(psutil.Error):
+                        child.kill()
+                wait(running, timeout=0.1)
 
 
-def _secret(path: Path) -> str:
-    new = not settings.secret_file(path).exists()
-    seed = settings.secret_of(path)
-    if new:
-        _say(f"Made the secret behind the hidden inputs: {settings.secret_file(path)}")
-    return seed
+def _keep(future: Future[list[Mark]], saved: Saved) -> str:
+    """Only the main thread saves marks, so work that an interruption killed never becomes one."""
+    try:
+        marks = future.result()
+    except LabkitError:
+        raise  # The instructor's or the machine's fault, so it would be everybody's.
+    except Exception as error:
+        saved.failure = f"{type(error).__name__}: {error}"
+        return f"NOT MARKED. {saved.failure}"
+    saved.save(marks)
+    held = ", ".join(mark.item for mark in marks if mark.held)
+    return f"{_for_code(marks)} for code" + (f", with {held} held" if held else "")
+
+
+def workers(assignment: Assignment) -> int:
+    """One for each core, if there is the memory for them all to reach their limit."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    memory = min(machine_memory(), psutil.virtual_memory().available)
+    return max(1, min(cores, memory // assignment.limits.memory))
+
+
+def _left_to_do(results: list[Result], folder: Path) -> Iterator[str]:
+    by_hand, everybody = folder / HAND_MARKS, len(results)
+    if waiting := sum(bool(result.held) for result in results):
+        yield (
+            f"\nThe totals are not final: {waiting} of {everybody} have code that is held for you."
+            f"\nSee the top of the report, give each a mark in {by_hand}, and run this again."
+        )
+    if waiting := sum(bool(result.unmarked) for result in results):
+        yield (
+            f"\nThe totals are not final: {waiting} of {everybody} have written questions to mark."
+            f"\nRead {folder / 'writeups'}, fill in {by_hand}, and run this again."
+        )
+    if slow := sum(any(m.status == Ending.TIME for m in result.held) for result in results):
+        yield (
+            f"\n{slow} of {everybody} ran out of time. "
+            "If this machine was busy, run this again with --again."
+        )
+    if failed := [result.student.key for result in results if result.failure]:
+        raise LabkitError(f"These could not be marked, and have no total: {', '.join(failed)}.")
+
+
+def _for_code(marks: list[Mark]) -> str:
+    return figure(sum(mark.earned for mark in marks))
 
 
 def _say(line: str) -> None:

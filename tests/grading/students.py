@@ -137,10 +137,10 @@ def ordinary():
 
 
 def _public_top_ten():
-    from labkit.grading.assignment import starters
+    from labkit.grading.assignment import scripts
     from labkit.grading.assignment.model import Item
 
-    exercise = starters.script(Item(SCRIPT, 1)).exercise
+    exercise = scripts.built_in(Item(SCRIPT, 1)).exercise
     return expect(exercise, exercise.examples[0])[:10]
 
 
@@ -218,7 +218,7 @@ def broken():
             "borrower",
             work(
                 "from labkit import jobs\nreturn jobs.word_count(sys.argv[1])",
-                word_counts="from labkit.grading.assignment import starters",
+                word_counts="from labkit.grading.assignment import scripts",
                 mean_length_by_initial=f"labkit.solution({mean})",
             ),
             dict.fromkeys(["word_counts", mean, SCRIPT], (0, "not own work")),

@@ -21,7 +21,9 @@ from labkit.cli import main
 from labkit.errors import LabkitError
 from labkit.grading.assignment import settings
 from labkit.grading.assignment.model import Assignment, Limits, Mark
-from labkit.grading.marking import batch, submission
+from labkit.grading.grade import workers
+from labkit.grading.marking import submission
+from labkit.grading.reports import marks_folder
 
 TOML = """\
 title = "<b>Homework</b>"
@@ -192,6 +194,7 @@ def test_any_item_can_be_overridden_even_with_nothing():
     HAND.write_text("student,word_count.py\nann,0\n")
     grade()
     assert totals()["ann"] == "0"
+    assert "<h2>Written questions" not in Path("hw-marks/report.html").read_text()
 
 
 def test_marks_out_of_other_points_do_not_count_until_they_are_checked():
@@ -210,7 +213,8 @@ def test_marks_stored_by_other_rules_are_not_served(marked, monkeypatch):
     saved = Path("hw-marks/.labkit-marks/ann.json")
     saved.write_text(saved.read_text().replace('"format": 2', '"format": 1'))
     assert "Already marked: 2." in grade()
-    monkeypatch.setattr(batch, "paths", SimpleNamespace(__file__=__file__, NOTEBOOKS=HAND))
+    other = SimpleNamespace(__file__=__file__, NOTEBOOKS=HAND)
+    monkeypatch.setattr(marks_folder, "paths", other)
     assert "Already marked: 0." in grade()
 
 
@@ -226,6 +230,7 @@ def test_hand_marks_count_and_survive_regrading_and_new_students():
     assert "line 8: 'left' has no submission" in grade("--again")
     assert totals() == {"007": "14", "ann": "30.5", "zoë": "0"}
     assert HAND.read_bytes() == saved
+    assert "8.25 of 10" in Path("hw-marks/report.html").read_text()
     Path("class/new.py").write_text("1")
     Path("hw.toml").write_text(TOML + "More = { points = 1, bonus = true }")
     grade()
@@ -310,8 +315,8 @@ def test_the_output_folder_is_labkits_own_and_one_runs_at_a_time():
 
 def test_workers_are_limited_by_memory_and_by_cores():
     small = Assignment("", (), limits=Limits(memory=1))
-    assert batch.workers(small) == len(os.sched_getaffinity(0))
-    assert batch.workers(replace(small, limits=Limits(memory=2**50))) == 1
+    assert workers(small) == len(os.sched_getaffinity(0))
+    assert workers(replace(small, limits=Limits(memory=2**50))) == 1
 
 
 CANVAS = """\

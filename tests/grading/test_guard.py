@@ -41,7 +41,7 @@ REFUSED = [
     "subprocess.run([sys.executable, '-m', 'labkit', 'wordcount', '--help'])",
     "os.system('labkit pagerank --help')",
     "import labkit.cli",
-    "import labkit.grading.assignment.starters",
+    "import labkit.grading.assignment.scripts",
     "import labkit.grading.marking",
 ]
 ALLOWED = ["jobs.write_pairs, jobs.write_stripes, jobs.parse_flags", "os.system('true labkit')"]

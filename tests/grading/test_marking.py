@@ -10,12 +10,11 @@ import pytest
 
 from labkit import paths
 from labkit.exercises import course
-from labkit.grading.assignment import starters
+from labkit.grading.assignment import scripts
 from labkit.grading.assignment.model import Assignment, Item, Limits
-from labkit.grading.marking import answers
+from labkit.grading.marking import cases
 from labkit.grading.marking.submission import mark_submission
-from labkit.grading.sandbox import runner
-from labkit.grading.submissions.unpacking import unpack
+from labkit.grading.sandbox import messages
 from tests.grading.students import notebook, rewritten
 
 ISOLATED = bool(shutil.which("bwrap"))
@@ -33,12 +32,10 @@ def answer(name, body):
 
 
 @pytest.mark.parametrize("lesson", course.built_in(), ids=lambda lesson: lesson.topic)
-def test_no_oracle_secret_or_solution_is_sent_in(lesson, tmp_path):
-    work = unpack(lesson.path, tmp_path, Limits.size)
+def test_no_oracle_secret_or_solution_is_sent_in(lesson):
     for exercise in lesson.exercises:
-        item = Item(exercise.name, 1)
         known = replace(exercise, solution=lambda: "THE ANSWER", explanation="THE ANSWER")
-        sent = runner._pickled(answers.search(Assignment("Test", (item,)), item, known, work))
+        sent = messages.pickled(messages.Find(exercise.name, (), cases.task(known)))
         assert b"THE ANSWER" not in sent
         assert course.solution_source(exercise.name).encode() not in sent
         if isinstance(oracle := exercise.oracle, types.FunctionType) and oracle.__name__[0] != "<":
@@ -52,7 +49,7 @@ def test_the_starter_scripts_earn_full_marks_on_generated_and_given_inputs(tmp_p
     given = {"word_count.py": "text.txt", "page_rank.py": "edges.csv"}
     items = [
         Item(n, 6, (tmp_path / given[n],), dead_ends=True) if n in given else n
-        for n in starters.NAMES
+        for n in scripts.NAMES
     ]
     got = marks(paths.NOTEBOOKS / "scripts", *items)
     assert [mark for mark in got.values() if mark.earned != 6 or mark.held] == []

@@ -17,6 +17,7 @@ import pytest
 from labkit import paths
 from labkit.errors import LabkitError
 from labkit.grading.sandbox import mounts, processes
+from labkit.grading.sandbox.messages import Ending
 
 MB = 2**20
 FOREVER = "import time; time.sleep(600)"
@@ -192,7 +193,7 @@ def test_a_flood_is_ended_and_named(scratch, monkeypatch, limit, flood, isolated
     monkeypatch.setattr(processes, "PROCESSES", 20)
     code = f"import os, subprocess, tempfile, time; {flood}; time.sleep(60)"
     _, running = python(scratch, code, memory=200 * MB, isolated=isolated)
-    assert running.exceeded == limit
+    assert running.exceeded.ending is Ending[limit.upper()]
 
 
 def test_memory_that_forked_workers_share_counts_once(scratch):

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from labkit.exercises.attempt import judge
-from labkit.exercises.model import Budget, Crash, Exercise, Limit
+from labkit.exercises.model import Budget, Exercise, Limit
 from labkit.grading.assignment.model import Item
 from labkit.grading.marking import cases, scoring
 from labkit.grading.sandbox.messages import Ending, Reply, Version
@@ -27,22 +26,18 @@ VERSION = Version("a.ipynb", cell=", cell 3", code="def double(n):\n    return T
 
 def scored(answer, jobs=1, cases=CASES, version=VERSION):
     """`answer` gives a result, or the Ending or the Reply that it comes to."""
-    runs = []
-    for problem in (*cases.examples, *cases.hidden, *cases.larger):
-        if problem.measured and not scoring.is_worth_measuring(cases, runs):
-            break
+
+    def ask(version, problem):
         reply = answer(*problem.case)
         if isinstance(reply, Ending):
-            reply = Reply(reply, f"stopped at {problem.case}")
+            return Reply(reply, f"stopped at {problem.case}")
         if isinstance(reply, Reply):
-            attempt = problem.failed(Crash(reply.text), "")
-        else:
-            reply = Reply(Ending.DONE, actual=reply, used={"jobs": jobs})
-            attempt = judge(DOUBLE, problem.case, problem.expected, reply.actual)
-        runs.append(scoring.Run(problem, reply, attempt, problem not in cases.examples))
-        if reply.ending not in scoring.ORDINARY:
-            break
-    mark = scoring.score(Item("double", 8), cases, version, runs)
+            return reply
+        return Reply(Ending.DONE, actual=reply, used={"jobs": jobs})
+
+    runs = scoring.Scoring(Item("double", 8), cases, version, ask)
+    runs.run(cases.examples, hidden=False)
+    mark = runs.finish(hidden=True)
     assert not any(str(n) in mark.reason for n in (FIRST, SECOND, LARGE, 2 * SECOND, 777))
     assert mark.file == "a.ipynb, cell 3"
     return mark
@@ -92,6 +87,12 @@ def test_a_crash_on_a_hidden_input_tells_its_type_and_the_students_line_and_no_m
     assert scored(but(first=crash(text))).reason.startswith(said)
     made_up = crash(f"N{FIRST}Error: x\n    return TABLE[{FIRST}]", f"N{FIRST}Error")
     assert scored(but(first=made_up)).reason.startswith("It crashed on a hidden input.\n")
+
+
+def test_a_syntax_error_is_told_even_if_the_exercise_has_no_public_example():
+    broken = replace(VERSION, ending=Ending.SYNTAX, text="line 2: '(' was never closed")
+    mark = scored(but(), cases=replace(CASES, examples=[]), version=broken)
+    assert (mark.earned, mark.status, mark.reason) == (0, "syntax error", broken.text)
 
 
 def test_a_wasteful_answer_earns_half_and_only_the_instructor_sees_the_measurement():

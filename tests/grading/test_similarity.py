@@ -4,11 +4,10 @@ from pathlib import Path
 
 from labkit.grading.assignment import scripts
 from labkit.grading.assignment.model import Assignment, Item, Mark
-from labkit.grading.reports import similarity
-from labkit.grading.reports.hand_marks import HandMarks
-from labkit.grading.reports.results import Result
+from labkit.grading.reports import pages
+from labkit.grading.reports.results import HandMarks, Result
 from labkit.grading.submissions.roster import Student
-from labkit.grading.submissions.sites import Upload
+from labkit.grading.submissions.unpacking import Upload
 from tests.grading.students import rewritten
 
 ITEM = Item("page_rank.py", 1)
@@ -44,13 +43,13 @@ def alike(group=(), **codes):
     for key, code in codes.items():
         student = Student(key, "", (Upload(Path("group" if key in group else key), key, ""),))
         marks = [Mark(ITEM.name, 1, "passed", code=code)]
-        results.append(Result(assignment, student, marks, HandMarks(), ()))
-    return {(p.one.author, p.other.author) for p in similarity.alike(assignment, results)}
+        results.append(Result(assignment, student, marks, HandMarks()))
+    return {(p.one.author, p.other.author) for p in pages.alike(assignment, results)}
 
 
 def test_a_disguised_copy_is_found_and_independent_work_is_not():
     found = alike(ann=ONE, bo=DISGUISED, cy=ANOTHER, di=scripts.solved(ITEM))
-    assert found == {("ann", "bo"), ("di", similarity.SOLUTION)}
+    assert found == {("ann", "bo"), ("di", pages.SOLUTION)}
 
 
 def test_starter_code_short_answers_groups_and_the_usual_answer_are_ignored():

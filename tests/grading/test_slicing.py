@@ -15,7 +15,7 @@ NEVER = "raise SystemExit('this cell must not be run')"
 
 def sliced(*sources, lesson=()):
     code = notebook.parse({f"cell {n}": source for n, source in enumerate(sources, 1)})
-    return notebook.Slice(code, notebook.given(lesson), "f", {"f", "g"})
+    return notebook.Slice(code, notebook.given(tuple(lesson)), "f", {"f", "g"})
 
 
 def result(*sources, lesson=()):
@@ -98,7 +98,7 @@ def test_a_deleted_cell_is_taken_from_the_lesson_but_the_students_own_comes_firs
 
 def test_a_broken_line_inside_a_function_does_not_leave_half_of_it():
     code = notebook.parse({"cell 3": "def f():\n    x = 1\nreturn x +"})
-    assert not notebook.answers(code, "f") and "cell 3, line 3" in code.broken["f"]
+    assert not code.answers("f") and "cell 3, line 3" in code.broken["f"]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_damaged_notebook_is_named(tmp_path, text):
 def test_marking_a_lesson_runs_none_of_its_jobs(lesson):
     code, names = notebook.read(lesson.path), [exercise.name for exercise in lesson.exercises]
     for name in names:
-        (answer,) = notebook.answers(code, name)
+        (answer,) = code.answers(name)
         assert ast.unparse(answer.node) == ast.unparse(ast.parse(course.solution_source(name)))
         needed = notebook.Slice(code, notebook.Code(), name, names)
         run = [s.node for s in needed.statements if not isinstance(s.node, ast.FunctionDef)]

@@ -5,26 +5,28 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from labkit.classroom import handout
 from labkit.errors import LabkitError
-from labkit.exercises import course, scale, solutions
-from labkit.exercises.attempt import Attempt, expect, generated
-from labkit.exercises.model import Case, Exercise, Trial
+from labkit.exercises import blanks, course, scale, solutions
+from labkit.exercises.attempt import expect, generated
+from labkit.exercises.model import CALLING, Case, Exercise, Trial
 from labkit.exercises.values import same
-from labkit.grading.assignment import reading, scripts, starters
+from labkit.grading.assignment import reading, scripts
 from labkit.grading.assignment.model import Item, Limits
 from labkit.grading.assignment.scripts import Script
 from labkit.grading.sandbox import messages, processes
-from labkit.grading.sandbox.messages import Ending, Launch, Reply
-from labkit.grading.sandbox.runner import Runner
+from labkit.grading.sandbox.messages import Ending, Launch, Reply, Task
+from labkit.grading.sandbox.processes import Runner
 
 RECORDED = ".json"
 """The ending of the file that stands in for an own script's solution in a student's workspace."""
 _MOST_DRAWS = 30
+_USES_ALGORITHMS = "graphs"
 _making = threading.Lock()
 
 
@@ -32,16 +34,16 @@ _making = threading.Lock()
 class Problem:
     case: Case
     expected: object
-    size: int
-    """The bytes of a right reply."""
     measured: bool = False
     guessable: bool = False
     """Whether a public case has the same answer."""
     trial: Trial | None = None
     """What an exercise's solution cost on it."""
 
-    def failed(self, error: Exception, printed: str) -> Attempt:
-        return Attempt(self.case, self.expected, error=error, printed=printed)
+    @cached_property
+    def size(self) -> int:
+        """The bytes of a right reply."""
+        return len(messages.encode(Reply(Ending.DONE, actual=self.expected)))
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,9 @@ def of(item: Item, seed: str, limits: Limits) -> Cases:
 
 @lru_cache(256)
 def of_exercise(exercise: Exercise, seed: str) -> Cases:
-    cases = _drawn(exercise, seed)
-    larger = [
-        Problem(trial.case, trial.expected, _size(trial.expected), measured=True, trial=trial)
-        for trial in scale.trials(exercise, seed)
-    ]
-    return replace(cases, larger=larger)
+    cases, trials = _drawn(exercise, seed), scale.trials(exercise, seed)
+    cases.larger.extend(Problem(t.case, t.expected, measured=True, trial=t) for t in trials)
+    return cases
 
 
 @lru_cache(32)
@@ -81,7 +80,7 @@ def _of_script(item: Item, seed: str, limits: Limits, stamps: object) -> Cases:
         outputs = dict(zip([item.example, *inputs], recorded["outputs"]))
         script = scripts.own(item, outputs, recorded["cost"])
     else:
-        script = starters.script(item)
+        script = scripts.built_in(item)
     cases = replace(_drawn(script.exercise, seed, inputs), script=script)
     if script.larger:
         cases.larger.extend(_problems(script.exercise, [(script.larger(Random(seed)),)]))
@@ -149,9 +148,25 @@ def _hidden(exercise: Exercise, seed: str, public: list[Problem]) -> list[Proble
 
 
 def _problems(exercise: Exercise, cases: Iterable[Case]) -> list[Problem]:
-    answers = ((case, expect(exercise, case)) for case in cases)
-    return [Problem(case, right, _size(right)) for case, right in answers]
+    return [Problem(case, expect(exercise, case)) for case in cases]
 
 
-def _size(expected: object) -> int:
-    return len(messages.encode(Reply(Ending.DONE, actual=expected)))
+def task(exercise: Exercise) -> Task:
+    """All that the sandbox is told of an exercise."""
+    lesson = course.lesson_of(exercise.name)
+    # Built up from nothing, so that no field with an answer in it can be overlooked.
+    bare = Exercise(exercise.name, **{name: getattr(exercise, name) for name in CALLING})
+    names = frozenset(each.name for each in lesson.exercises)
+    return Task(bare, given_cells(lesson), names, lesson.is_own or lesson.topic == _USES_ALGORITHMS)
+
+
+def given_cells(lesson: course.Lesson) -> tuple[str, ...]:
+    """The code cells as students got them."""
+    return _blank_cells(lesson, lesson.path.stat().st_mtime_ns)
+
+
+@lru_cache(32)
+def _blank_cells(lesson: course.Lesson, stamp: int) -> tuple[str, ...]:
+    notebook = handout.read(lesson)
+    blanks.blank_cells(notebook, [exercise.name for exercise in lesson.exercises])
+    return tuple(cell.source for cell in notebook.cells if cell.cell_type == "code")

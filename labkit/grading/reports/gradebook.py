@@ -11,14 +11,14 @@ from pathlib import Path
 import nbformat
 
 from labkit.errors import LabkitError
-from labkit.grading.assignment import outline
 from labkit.grading.assignment.model import Assignment, figure
-from labkit.grading.reports import pages, sheets
-from labkit.grading.reports.results import Result
+from labkit.grading.reports import pages
+from labkit.grading.reports.results import Result, number, sheet_lines
 from labkit.support import writing
 from labkit.support.tables import find_header, plain, read_table
 
 FILLED_IN, FEEDBACK = "gradebook.csv", "feedback.zip"
+_MOODLE, _CANVAS = ("Identifier", "Grade"), ("ID", "Section")
 _OTHER_IDS = ("SIS User ID", "SIS Login ID", "Email address", "ID number", "Username")
 
 
@@ -26,20 +26,24 @@ class Gradebook:
     """It is read before any marking, so that a slip in it is found at once."""
 
     def __init__(self, file: Path, assignment: Assignment, column: str | None) -> None:
-        self._file, self._full = file, outline.total(assignment)
-        self._sheet = _read(file)
-        self._at = {plain(heading): at for at, heading in enumerate(self._sheet.header)}
-        self._is_moodle = "identifier" in self._at
-        rows = list(self._sheet.rows.values())
-        self._students = list(filter(self._id, rows))
+        self._file, self._full, lines = file, assignment.total, sheet_lines(file)
+        if not (known := [each for each in (_MOODLE, _CANVAS) if find_header(lines, each)]):
+            raise LabkitError(
+                f"{file} is neither Canvas's gradebook, with the columns ID and Section, nor "
+                "Moodle's grading worksheet in English, with Identifier and Grade."
+            )
+        table, self._is_moodle = read_table(lines, known[0], str(file)), _MOODLE in known
+        self._header, self._rows = table.header, [row for _, row in table.rows]
+        self._at = {plain(heading): at for at, heading in enumerate(self._header)}
+        self._students = list(filter(self._id, self._rows))
         if self._is_moodle:
             self._column = self._at["grade"]
             most = next((self._cell(row, "Maximum Grade") for row in self._students), "")
         else:
             self._column = self._canvas_column(column or assignment.title, chosen=bool(column))
-            possible = (row for row in rows if "pointspossible" in map(plain, row))
+            possible = (row for row in self._rows if "pointspossible" in map(plain, row))
             most = next((row[self._column] for row in possible), "")
-        self._most = sheets.number(most) or 0
+        self._most = number(most) or 0
         if not self._most:
             raise LabkitError(
                 f"{file} does not say how many points the assignment is out of. Set it to be "
@@ -48,7 +52,7 @@ class Gradebook:
 
     def _canvas_column(self, wanted: str, chosen: bool) -> int:
         """An assignment's heading is its title and then its number, as in "Homework 1 (905)"."""
-        named = (re.fullmatch(r"(.*) \((\d+)\)\s*", heading) for heading in self._sheet.header)
+        named = (re.fullmatch(r"(.*) \((\d+)\)\s*", heading) for heading in self._header)
         columns = {at: match for at, match in enumerate(named) if match}
         found = [
             at for at, m in columns.items() if plain(wanted) in map(plain, (m[0], *m.groups()))
@@ -66,8 +70,8 @@ class Gradebook:
 
     def _id(self, row: list[str]) -> str:
         """Moodle's is "Participant 71", and the same number is in the names of the files."""
-        number = re.search(r"\d+", self._cell(row, "Identifier" if self._is_moodle else "ID"))
-        return number[0] if number else ""
+        digits = re.search(r"\d+", self._cell(row, "Identifier" if self._is_moodle else "ID"))
+        return digits[0] if digits else ""
 
     def _name(self, row: list[str]) -> str:
         names = (self._cell(row, h) for h in ("Full name", "Student", "FirstName", "LastName"))
@@ -75,12 +79,12 @@ class Gradebook:
 
     def _row(self, result: Result) -> list[str] | None:
         """Never by name, which two students may share."""
-        number, key = result.student.uploads[0].site_id, result.student.key.casefold()
+        site_id, key = result.student.uploads[0].site_id, result.student.key.casefold()
         found = [
             row
             for row in self._students
-            if (number and self._id(row) == number)
-            or key in (self._cell(row, heading).casefold() for heading in _OTHER_IDS)
+            if self._id(row) == site_id
+            or key in (self._cell(row, h).casefold() for h in _OTHER_IDS)
         ]
         return found[0] if len(found) == 1 else None
 
@@ -97,13 +101,11 @@ class Gradebook:
                 if remark := self._fill_in(row, result, archive):
                     left.setdefault(remark, []).append(result.student.label)
         # The site's own cells get no apostrophes, and both sites expect commas.
-        csv.writer(text := io.StringIO()).writerows(
-            [self._sheet.header, *self._sheet.rows.values()]
-        )
+        csv.writer(text := io.StringIO()).writerows([self._header, *self._rows])
         writing.write(folder / FILLED_IN, text.getvalue().encode("utf-8-sig"))
         yield f"To upload:    {folder / FILLED_IN} and {folder / FEEDBACK}"
         if not self._is_moodle:
-            yield f"The totals are in the column {self._sheet.header[self._column]!r}."
+            yield f"The totals are in the column {self._header[self._column]!r}."
         if self._most != self._full:
             scale = f"from {figure(self._full)} points to the gradebook's {figure(self._most)}"
             yield f"The totals are scaled {scale}."
@@ -133,18 +135,6 @@ class Gradebook:
         else:
             return f"With no file from Canvas to answer, so not in {FEEDBACK}"
         return "Over the maximum, which Moodle refuses, so given the maximum" if is_capped else ""
-
-
-def _read(file: Path) -> sheets.Sheet:
-    lines = sheets.lines(file)
-    for columns in (("Identifier", "Grade"), ("ID", "Section")):
-        if find_header(lines, columns):
-            table = read_table(lines, columns, str(file))
-            return sheets.Sheet(table.above, table.separator, table.header, dict(table.rows))
-    raise LabkitError(
-        f"{file} is neither Canvas's gradebook, with the columns ID and Section, nor Moodle's "
-        "grading worksheet in English, with Identifier and Grade."
-    )
 
 
 def _for_canvas(result: Result) -> tuple[str, str | bytes] | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from labkit.grading.sandbox.messages import Ending, Stop
 
-_JOBS = ("words", "cooccurrence", "ranking", "tally", "shuffle")
+_JOBS = ("words", "cooccurrence", "ranking", "shuffle")
 _ALGORITHMS = ("labkit.graph.lib.", "labkit.graph.pregel")
 _WATCHED = (
     *(f"labkit.jobs.{name}" for name in _JOBS),

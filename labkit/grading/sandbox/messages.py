@@ -155,6 +155,13 @@ _KINDS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 _READERS = {kind.__name__: read for kind, (_, read) in _KINDS.items()}
 
 
+def pickled(request: Request) -> bytes:
+    """A checks file cannot be read inside, so what a request uses of it is sent whole."""
+    from pyspark import cloudpickle
+
+    return bytes(cloudpickle.dumps(request))
+
+
 def encode(reply: Reply) -> bytes:
     fields = vars(reply) | {"versions": list(map(vars, reply.versions))}
     return json.dumps(_encoded(fields), separators=(",", ":")).encode() + b"\n"

@@ -1,5 +1,6 @@
-"""What sandboxed code can see, as bubblewrap's options. It sees nothing that is not named here."""
+"""The files and variables that sandboxed code can see. It sees none that are not named here."""
 
+import os
 import shutil
 import site
 import subprocess
@@ -15,7 +16,7 @@ from labkit.spark import archive
 from labkit.spark.installation import Installation
 
 PACKAGE = Path(paths.__file__).resolve().parent
-USER = "student"
+_USER = "student"
 
 _SYSTEM = (
     *(f"{top}/{name}" for top in ("", "/usr") for name in ("bin", "sbin", "lib*")),
@@ -25,8 +26,8 @@ _SYSTEM = (
 # Not the whole of a Python's prefix, which may be a project's folder or a home.
 _OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg", "share/zoneinfo")
 _ETC = {
-    "passwd": f"{USER}:x:1000:1000::/tmp:/bin/sh\n",
-    "group": f"{USER}:x:1000:\n",
+    "passwd": f"{_USER}:x:1000:1000::/tmp:/bin/sh\n",
+    "group": f"{_USER}:x:1000:\n",
     "hosts": "127.0.0.1 localhost\n",
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 }
@@ -93,6 +94,32 @@ def command(found: Installation, scratch: Path, own: Path, hidden: Sequence[Path
     covers = [place for place, how in mounts.items() if how == ["--tmpfs"]]
     words += [word for place in (*covers, "/proc", "/dev", "/") for word in ("--remount-ro", place)]
     return [*bubblewrap(), *map(str, words), "--chdir", str(scratch), "--"]
+
+
+def environment(found: Installation, scratch: Path, temporary: Path) -> dict[str, str]:
+    imports = [entry for entry in sys.path if Path(entry).is_relative_to(found.home)]
+    if not PACKAGE.parent.name.endswith("-packages"):
+        imports.append(str(PACKAGE.parent))
+    programs = [Path(sys.executable).parent, found.java.home / "bin", "/usr/bin", "/bin"]
+    return {
+        "PATH": os.pathsep.join(map(str, programs)),
+        "HOME": str(scratch),
+        "TMPDIR": str(temporary),
+        "USER": _USER,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONHASHSEED": "0",
+        "PYTHONPATH": os.pathsep.join(imports),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "MPLBACKEND": "agg",
+        "JAVA_HOME": str(found.java.home),
+        "SPARK_HOME": str(found.home),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+        "LABKIT_CACHE": str(paths.cache_dir()),
+        "LABKIT_ARCHIVE": "off",  # it is used, but never made
+        "LABKIT_OFFLINE": "1",
+    }
 
 
 def shown_by(found: Installation, path: Path) -> Path | None:

@@ -1,7 +1,9 @@
-"""Run a command in the sandbox, within limits on memory, disk and processes."""
+"""The grader's end of the sandbox: start the process, keep it in its limits, and talk to it."""
 
+import math
 import os
-import site
+import selectors
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,8 +11,9 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from pwd import struct_passwd
 from typing import Any
@@ -18,16 +21,20 @@ from typing import Any
 import psutil
 
 from labkit.errors import LabkitError
-from labkit.grading.sandbox import mounts
-from labkit.paths import cache_dir
+from labkit.grading.assignment.model import Limits, figure
+from labkit.grading.sandbox import guard, messages, mounts
+from labkit.grading.sandbox.messages import Ending, Reply, Request
 from labkit.spark import archive
 from labkit.spark.installation import Installation, find_installation
 
-DISK = 2**30
-PROCESSES = 256
-_THREADS = 4096
-_TAIL = 8 * 2**10
-_POLL_SECONDS = 0.1
+DISK, PROCESSES, _THREADS = 2**30, 256, 4096
+_LEAST_FILE = 16 * 2**10
+"""What a file counts for at least, so that a flood of empty ones is a flood too."""
+_TAIL, _REPLY_BYTES = 8 * 2**10, 4 * 2**20
+_POLL_SECONDS, _START_SECONDS = 0.1, 600
+_EXHAUSTED = (Ending.MEMORY, Ending.DISK, Ending.PROCESSES)
+_DIED = Reply(Ending.EXITED, "Python ended in the middle of it.")
+_TOO_LATE = Reply(Ending.TIME, "The time for marking the whole submission ran out.")
 
 # The kernel's own limits hold between two measurements. If the machine runs short, this dies first.
 _LIMITED = """
@@ -43,39 +50,125 @@ _preparing = threading.Lock()
 _users: list[struct_passwd] = []
 
 
+class Runner:
+    """It starts Spark when first asked, and afresh, with clean files, after a run has ended it."""
+
+    def __init__(
+        self,
+        work: Path,
+        limits: Limits,
+        isolated: bool,
+        hidden: Sequence[Path],
+        deadline: float = math.inf,
+    ) -> None:
+        self._work, self._limits, self._isolated, self._hidden = work, limits, isolated, hidden
+        self._deadline, self._stack = deadline, ExitStack()
+        self._running: Running | None = None
+        self._items: set[str] = set()
+
+    def ask(self, request: Request, size: int) -> Reply:
+        """`size` is how many bytes the right reply takes."""
+        if time.monotonic() > self._deadline:
+            return _TOO_LATE
+        if not isinstance(request, messages.Find):
+            self._items.add(request.name)
+        reply = self._exchange(messages.pickled(request), self._limits.seconds, 4 * size)
+        others = self._items - {request.name}
+        if reply.ending in (*_EXHAUSTED, Ending.TIME, Ending.FLOOD, Ending.EXITED):
+            self.close()
+        if others and reply.ending in _EXHAUSTED:
+            return self.ask(request, size)  # What another item left behind may be to blame.
+        return reply
+
+    def close(self) -> None:
+        self._running, self._items = None, set()
+        self._stack.close()
+
+    def _start(self) -> "Running":
+        scratch = self._stack.enter_context(folder())
+        shutil.copytree(self._work, scratch / messages.HANDED_IN)
+        memory, hidden = self._limits.memory, [*guard.hidden(), *self._hidden]
+        command = [sys.executable, "-P", "-m", f"{__package__}.server", str(memory)]
+        started = run(command, scratch, memory, isolated=self._isolated, hidden=hidden)
+        self._running = running = self._stack.enter_context(started)
+        ready = self._exchange(b"", _START_SECONDS, 0)
+        if ready.ending is Ending.DONE or ready is _TOO_LATE:
+            return running
+        self.close()  # Nothing of the student's has been read yet, so it is not their fault.
+        more = " Raise memory_mb under [limits]." if ready.ending is Ending.MEMORY else ""
+        errors = running.stderr_tail.strip()[-1500:]
+        raise LabkitError(
+            f"Spark could not start for marking ({ready.ending}).{more}\n{errors}".strip()
+        )
+
+    def _exchange(self, message: bytes, seconds: float, room: int) -> Reply:
+        """It never blocks, since the student's code may keep either pipe waiting."""
+        running = self._running or self._start()
+        requests, replies = running.process.stdin, running.process.stdout
+        assert requests and replies
+        unsent, line = memoryview(message), bytearray()
+        deadline = time.monotonic() + seconds
+        os.set_blocking(requests.fileno(), False)
+        with selectors.DefaultSelector() as waiting:
+            waiting.register(replies, selectors.EVENT_READ)
+            waiting.register(requests, selectors.EVENT_WRITE)
+            while not line.endswith(b"\n"):
+                if time.monotonic() > self._deadline:
+                    return _TOO_LATE
+                if time.monotonic() > deadline:
+                    text = f"It was stopped after {figure(seconds)} seconds. Is a loop endless?"
+                    return Reply(Ending.TIME, text)
+                ready = [key.fileobj for key, _ in waiting.select(0.2)]
+                if requests in ready:
+                    with suppress(BrokenPipeError, BlockingIOError):
+                        unsent = unsent[os.write(requests.fileno(), unsent[: 2**16]) :]
+                    if not unsent:
+                        waiting.unregister(requests)
+                if replies in ready and (chunk := os.read(replies.fileno(), 2**20)):
+                    line += chunk
+                elif replies in ready or running.process.poll() is not None:
+                    return running.exceeded or _DIED
+                if len(line) > _REPLY_BYTES + room:
+                    return Reply(Ending.FLOOD, "Its result is far larger than the right one.")
+        try:
+            return messages.decode(bytes(line))
+        except ValueError:
+            return Reply(Ending.EXITED, "It broke the grader's connection to it.")
+
+
 class Running:
     """A command that `run` started."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self.process = process
-        self.exceeded: str | None = None
-        """The limit that it was killed for: "memory", "disk" or "processes"."""
-        self._tail = b""
+        self.exceeded: Reply | None = None
+        """Which limit it was killed for passing, if it was."""
+        self.stderr_tail = ""
+        """The end of its standard error, once `run` has ended."""
         self._over = threading.Event()
         self._tree = {psutil.Process(process.pid)}
-
-    @property
-    def stderr_tail(self) -> str:
-        """The end of its standard error, which is complete once `run` has ended."""
-        return self._tail.decode(errors="replace")
 
     def _drain(self) -> None:
         assert self.process.stderr
         with self.process.stderr as pipe:
             while chunk := os.read(pipe.fileno(), 2**16):
-                self._tail = (self._tail + chunk)[-_TAIL:]
+                self.stderr_tail = (self.stderr_tail + chunk.decode(errors="replace"))[-_TAIL:]
 
     def _watch(self, memory: int, folders: list[Path]) -> None:
         try:
             while not self.exceeded and not self._over.wait(_POLL_SECONDS):
                 if len(tree := self._living()) > PROCESSES:
-                    self.exceeded = "processes"
-                elif over_memory(tree, memory):
-                    self.exceeded = "memory"
-                elif over_disk(tree, folders, DISK):
-                    self.exceeded = "disk"
+                    self.exceeded = _over(Ending.PROCESSES, f"{PROCESSES} processes")
+                elif _is_over_memory(tree, memory):
+                    self.exceeded = _over(Ending.MEMORY, f"{figure(memory / 2**20)} MB of memory")
+                elif _is_over_disk(tree, folders):
+                    self.exceeded = _over(Ending.DISK, f"{figure(DISK / 2**20)} MB of files")
         finally:
-            self._kill()
+            while tree := self._living():
+                for process in sorted(tree, key=lambda process: process.pid):
+                    with suppress(psutil.Error):
+                        process.kill()
+                time.sleep(0.01)
 
     def _living(self) -> set[psutil.Process]:
         """Without bubblewrap a process may outlive its parent, so those once seen are kept."""
@@ -89,13 +182,6 @@ class Running:
                     tree |= {known, *known.children(recursive=True)}
         self._tree = tree
         return tree
-
-    def _kill(self) -> None:
-        while tree := self._living():
-            for process in sorted(tree, key=lambda process: process.pid):
-                with suppress(psutil.Error):
-                    process.kill()
-            time.sleep(0.01)
 
 
 def require(*private: Path) -> None:
@@ -140,7 +226,9 @@ def run(
     # bubblewrap dies with the thread that starts it, so that is one which lasts as long as this.
     with folder() as own, ThreadPoolExecutor(1) as keeper:
         (own / "tmp").mkdir()
+        options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         for user in _users:
+            options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
             for place in (scratch, *scratch.rglob("*"), own, own / "tmp"):
                 os.lchown(place, user.pw_uid, user.pw_gid)
         if isolated:
@@ -148,8 +236,9 @@ def run(
             inside = _limited(command, RLIMIT_NPROC=_THREADS)
             command = [*mounts.command(found, scratch, own, hidden), *inside]
         command = _limited(command, RLIMIT_CORE=0, RLIMIT_FSIZE=2 * DISK)
-        env = _environment(found, scratch, Path("/tmp") if isolated else own / "tmp")
-        running = keeper.submit(_start, command, scratch, env).result()
+        env = mounts.environment(found, scratch, Path("/tmp") if isolated else own / "tmp")
+        options |= {"cwd": scratch, "env": env, "process_group": 0}
+        running = Running(keeper.submit(lambda: subprocess.Popen(command, **options)).result())
         drain = threading.Thread(target=running._drain, daemon=True)
         drain.start()
         watch = keeper.submit(running._watch, memory, [scratch, own])
@@ -181,13 +270,6 @@ def _limited(command: list[str], **limits: int) -> list[str]:
     return [sys.executable, "-I", "-S", "-c", _LIMITED.format(limits=limits), *command]
 
 
-def _start(command: list[str], scratch: Path, env: dict[str, str]) -> Running:
-    options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    for user in _users:
-        options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
-    return Running(subprocess.Popen(command, cwd=scratch, env=env, process_group=0, **options))
-
-
 @cache
 def _prepared() -> Installation:
     """What makes Spark start quickly is made out here, where no student can have touched it."""
@@ -199,51 +281,13 @@ def _prepared() -> Installation:
     return found
 
 
-def _environment(found: Installation, scratch: Path, temporary: Path) -> dict[str, str]:
-    imports = [entry for entry in sys.path if Path(entry).is_relative_to(found.home)]
-    if not mounts.PACKAGE.parent.name.endswith("-packages"):
-        imports.append(str(mounts.PACKAGE.parent))
-    programs = [Path(sys.executable).parent, found.java.home / "bin", "/usr/bin", "/bin"]
-    return {
-        "PATH": os.pathsep.join(map(str, programs)),
-        "HOME": str(scratch),
-        "TMPDIR": str(temporary),
-        "USER": mounts.USER,
-        "LANG": "C.UTF-8",
-        "TZ": "UTC",
-        "PYTHONHASHSEED": "0",
-        "PYTHONPATH": os.pathsep.join(imports),
-        "PYTHONUSERBASE": site.getuserbase(),
-        "MPLBACKEND": "agg",
-        "JAVA_HOME": str(found.java.home),
-        "SPARK_HOME": str(found.home),
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "PYSPARK_PYTHON": sys.executable,
-        "LABKIT_CACHE": str(cache_dir()),
-        "LABKIT_ARCHIVE": "off",  # it is used, but never made
-        "LABKIT_OFFLINE": "1",
-    }
+def _over(ending: Ending, limit: str) -> Reply:
+    return Reply(ending, f"It was stopped for using over {limit}, with Spark's own.")
 
 
-_LEAST_FILE = 16 * 2**10
-"""What a file counts for at least, so that a flood of empty ones is a flood too."""
-
-
-def over_memory(processes: Collection[psutil.Process], limit: int) -> bool:
+def _is_over_memory(tree: Collection[psutil.Process], limit: int) -> bool:
     # Forked workers share most of their pages. Sharing those out is slow, so is done only at need.
-    return all(sum(_memory(one, fair) for one in processes) > limit for fair in (False, True))
-
-
-def over_disk(processes: Collection[psutil.Process], folders: list[Path], limit: int) -> bool:
-    total = sum(_nameless(processes).values())
-    try:
-        for size in _sizes(folders):
-            total += max(size, _LEAST_FILE)
-            if total > limit:
-                break
-    except OSError:  # A folder that is locked, or too deep to name, could hold anything.
-        return True
-    return total > limit
+    return all(sum(_memory(one, fair) for one in tree) > limit for fair in (False, True))
 
 
 def _memory(process: psutil.Process, fair: bool) -> int:
@@ -253,6 +297,14 @@ def _memory(process: psutil.Process, fair: bool) -> int:
     with suppress(psutil.Error):
         return process.memory_info().rss
     return 0
+
+
+def _is_over_disk(tree: Collection[psutil.Process], folders: list[Path]) -> bool:
+    sizes = (max(size, _LEAST_FILE) for size in _sizes(folders))
+    try:
+        return any(total > DISK for total in accumulate(sizes, initial=_nameless(tree)))
+    except OSError:  # A folder that is locked, or too deep to name, could hold anything.
+        return True
 
 
 def _sizes(folders: list[Path]) -> Iterator[int]:
@@ -267,13 +319,13 @@ def _sizes(folders: list[Path]) -> Iterator[int]:
                         waiting.append(entry.path)
 
 
-def _nameless(processes: Collection[psutil.Process]) -> dict[tuple[int, int], int]:
-    """The sizes of files that are open but in no folder, where the system tells."""
+def _nameless(tree: Collection[psutil.Process]) -> int:
+    """The size of files that are open but in no folder, where the system tells."""
     sizes = {}
-    for process in processes:
+    for process in tree:
         with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as entries:
             for entry in entries:
                 with suppress(OSError):
                     if (file := entry.stat()).st_nlink == 0:
                         sizes[file.st_dev, file.st_ino] = file.st_blocks * 512
-    return sizes
+    return sum(sizes.values())
