@@ -78,7 +78,7 @@ def describe(name: str) -> Dataset:
     return _load(paths.DATA / "registry.toml")[name]
 
 
-def fetch(name: str, file: str | None = None, *, quiet: bool = False) -> str:
+def fetch(name: str, file: str | None = None) -> str:
     """The local path of a dataset, or of one of its files, checked against the registry.
 
     A dataset of one file gives that file's path, and one of several gives their folder.
@@ -93,7 +93,7 @@ def fetch(name: str, file: str | None = None, *, quiet: bool = False) -> str:
     shared, found = _shared_copy(name), []
     for member in [file] if file else holders:
         holder = holders[member]
-        path = shared / holder.name if shared else _obtain(name, holder, quiet)
+        path = shared / holder.name if shared else _obtain(name, holder)
         if holder.members:
             path, content = _member(path, member)
             if not _holds(path, content):
@@ -104,9 +104,9 @@ def fetch(name: str, file: str | None = None, *, quiet: bool = False) -> str:
 
 
 def available(name: str) -> bool:
-    """Whether a dataset is in the cache or can be brought there now. Prints nothing."""
+    """Whether a dataset is in the cache or can be brought there now."""
     try:
-        fetch(name, quiet=True)
+        fetch(name)
     except DatasetUnavailable:
         return False
     return True
@@ -127,9 +127,9 @@ def mirror(name: str, folder: Path) -> None:
             continue
         if target.exists():
             raise LabkitError(f"{target} is some other file. Move it, and try again.")
-        source = shared / file.name if shared else _obtain(name, file, quiet=False)
+        source = shared / file.name if shared else _obtain(name, file)
         with writing.os_errors(f"Cannot write {target}"):
-            _bring(file, source, target, quiet=False)
+            _bring(file, source, target)
 
 
 def _folder(cache: Path, name: str) -> Path:
@@ -186,7 +186,7 @@ def _sources(name: str, file: File) -> Iterator[tuple[str, Path | str]]:
     yield str(urlsplit(file.url).hostname), file.url
 
 
-def _obtain(name: str, file: File, quiet: bool) -> Path:
+def _obtain(name: str, file: File) -> Path:
     """The file's path in the user's cache, to which it is brought if need be."""
     target = _folder(paths.cache_dir(), name) / file.name
     if file.is_at(target):
@@ -199,7 +199,7 @@ def _obtain(name: str, file: File, quiet: bool) -> Path:
             break
         try:
             with _writing_to_cache(name):
-                _bring(file, source, target, quiet)
+                _bring(file, source, target)
             return target
         except _Failed as failure:
             reasons.append(f"{label}: {failure}")
@@ -210,11 +210,11 @@ def _obtain(name: str, file: File, quiet: bool) -> Path:
     )
 
 
-def _bring(file: File, source: Path | str, target: Path, quiet: bool) -> None:
+def _bring(file: File, source: Path | str, target: Path) -> None:
     """Copy `file` from a path, or download it from a URL, and keep it only if it is right."""
     with writing.replacing(target) as draft:
         if isinstance(source, str):
-            _download(file, source, draft, quiet)
+            _download(file, source, draft)
         elif _is_readable(source):
             shutil.copyfile(source, draft)
         else:
@@ -225,11 +225,11 @@ def _bring(file: File, source: Path | str, target: Path, quiet: bool) -> None:
             raise _Failed("the file has been altered: its checksum is wrong")
 
 
-def _download(file: File, url: str, draft: Path, quiet: bool) -> None:
+def _download(file: File, url: str, draft: Path) -> None:
     import requests
 
     try:
-        with _session(quiet) as session, session.get(url, stream=True, timeout=TIMEOUT) as response:
+        with _session() as session, session.get(url, stream=True, timeout=TIMEOUT) as response:
             if response.status_code == 404:
                 raise _Failed("the file is missing")
             if not response.ok:
@@ -239,8 +239,7 @@ def _download(file: File, url: str, draft: Path, quiet: bool) -> None:
                     out.write(piece)
                     if out.tell() > file.size:
                         break
-                    if not quiet:
-                        bars.show(file.name, out.tell(), file.size, f"{out.tell() / 1e6:.1f} MB")
+                    bars.show(file.name, out.tell(), file.size, f"{out.tell() / 1e6:.1f} MB")
     except requests.exceptions.SSLError as error:
         if "expired" in str(error):
             raise _Failed("its certificate has expired, or this computer's date is wrong") from None
@@ -251,7 +250,7 @@ def _download(file: File, url: str, draft: Path, quiet: bool) -> None:
         raise _Failed("no connection") from None
 
 
-def _session(quiet: bool) -> Any:
+def _session() -> Any:
     """A session that asks a busy server again. A whole class may be behind one address."""
     import requests
     from urllib3 import Retry
@@ -261,7 +260,7 @@ def _session(quiet: bool) -> Any:
             asked = self.get_retry_after(response) or 0
             if asked > LONGEST_WAIT:
                 raise _Failed(f"the server is busy, and asks for {asked / 60:.0f} minutes' wait")
-            if asked and not quiet:
+            if asked:
                 print(f"The server is busy. Trying again in {asked:.0f} s.", file=sys.stderr)
             super().sleep(response)
 

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, TextIO
 from uuid import uuid4
 
 import labkit
-from labkit.cluster import gcloud
+from labkit.cluster import dataproc
 from labkit.errors import LabkitError
 from labkit.jobs.folder import holds_output, inside, replace
 from labkit.spark import internals
@@ -29,6 +29,7 @@ from labkit.text.files import (
     java_errors,
     list_files,
     local_file,
+    matches,
 )
 
 _PIECE_BYTES = 2**20
@@ -47,7 +48,7 @@ def get(sources: Sequence[str], target: str, overwrite: bool = False) -> None:
 def ls(path: str, out: TextIO) -> None:
     """Write the size, time and URI of a file, a glob's matches, or what a folder holds."""
     if _by_gcloud(path):
-        return gcloud.run(["gcloud", "storage", "ls", "--long", path])
+        return _storage("ls", "--long", path)
     system, found = _find(path)
     with java_errors(path):
         if len(found) == 1 and found[0].isDirectory():
@@ -61,8 +62,8 @@ def ls(path: str, out: TextIO) -> None:
 def cat(path: str, out: BinaryIO) -> None:
     """Write the bytes of a file, or of a glob's or a folder's files in the order of their names."""
     if _by_gcloud(path):
-        return gcloud.run(["gcloud", "storage", "cat", path])
-    _find(path)
+        return _storage("cat", path)
+    _locate(path)
     for file in list_files(path):
         system, located = hadoop_path(_local(file.name))
         with java_errors(file.name), closing(system.open(located)) as stream:
@@ -78,9 +79,7 @@ def rm(paths: Sequence[str], recursive: bool = False) -> Iterator[str]:
             raise LabkitError("That would delete a whole bucket. Name a folder inside it.")
         if not all(map(_by_gcloud, paths)):
             raise LabkitError("Delete the gs:// paths and the others in separate commands.")
-        return gcloud.run(
-            ["gcloud", "storage", "rm", *(["--recursive"] if recursive else []), *paths]
-        )
+        return _storage("rm", *(["--recursive"] if recursive else []), *paths)
     doomed = []
     for path in paths:
         system, found = _find(path)
@@ -112,7 +111,7 @@ def _copy(sources: Sequence[str], target: str, overwrite: bool) -> None:
     if _by_gcloud(*sources, target):
         ends = [path.removeprefix("file:") for path in (*sources, target)]
         keep = [] if overwrite else ["--no-clobber"]
-        return gcloud.run(["gcloud", "storage", "cp", "--recursive", *keep, *ends])
+        return _storage("cp", "--recursive", *keep, *ends)
     found = [entry for source in sources for entry in _find(source)[1]]
     system, place = _locate(target)
     with java_errors(target):
@@ -179,11 +178,7 @@ def _find(path: str) -> tuple[Any, list[Any]]:
     """A file system, and the status of what is at `path` or else of what it matches as a glob."""
     system, located = _locate(path)
     with java_errors(path):
-        if system.exists(located):
-            return system, [system.getFileStatus(located)]
-        if found := list(system.globStatus(located) or ()):
-            return system, found
-    raise LabkitError(f"There is no file or folder at {located.toString()}.")
+        return system, matches(system, located)
 
 
 def _locate(path: str) -> tuple[Any, Any]:
@@ -202,7 +197,11 @@ def _locate(path: str) -> tuple[Any, Any]:
 
 
 def _by_gcloud(*paths: str) -> bool:
-    return any(path.startswith("gs://") for path in paths) and gcloud.is_set_up()
+    return any(path.startswith("gs://") for path in paths) and dataproc.has_gcloud()
+
+
+def _storage(*words: str) -> None:
+    dataproc.run(["gcloud", "storage", *words])
 
 
 def _local(path: str) -> str:

@@ -22,6 +22,10 @@ def cache_dir() -> Path:
     return user_cache_path("labkit")
 
 
+def log_folder() -> Path:
+    return cache_dir() / "logs"
+
+
 def sample(name: str) -> str:
     """The path of a built-in sample, a file or a folder. It needs no network."""
     samples = DATA / "samples"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import labkit
 from labkit import text
 from labkit.errors import LabkitError
-from labkit.text import blocks, files, reading
+from labkit.text import blocks, files
 
 LINES = ["The fête, they said, cost €5.", "", "“Naïve” is a rôle  ", "the end"]
 ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"]
@@ -28,7 +28,7 @@ def lines_of(path, encoding=None):
 
 
 def shared_out(path, count):
-    shares = reading.share_out([text.InputFile(str(path), path.stat().st_size)], count)
+    shares = files.share_out([text.InputFile(str(path), path.stat().st_size)], count)
     return [block for share in shares for split in share for block in blocks.split_blocks(split)]
 
 
@@ -271,7 +271,7 @@ def test_a_file_system_that_only_hadoop_can_read(sc, folder, monkeypatch, large)
     table = folder.parent.name.replace("_", "")
     link = f"fs.viewfs.mounttable.{table}.link./data"
     files.hadoop_configuration().set(link, folder.parent.as_uri())
-    monkeypatch.setattr(reading, "PARTITION_BYTES", 20 if large else 1000)
+    monkeypatch.setattr(files, "PARTITION_BYTES", 20 if large else 1000)
     (folder / "wide.txt").write_bytes(saved("utf-16"))
     found = labkit.read_text(f"viewfs://{table}/data/{folder.name}").collect()
     assert sorted(found) == sorted([*LINES, *LINES, "zipped", "half"])

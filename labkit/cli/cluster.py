@@ -33,9 +33,9 @@ def up(workers: int, cores: int, memory: str, port: int) -> None:
     Example:
       labkit cluster up --workers 3 --memory 2g
     """
-    from labkit.cluster import background
+    from labkit.cluster import running
 
-    record = background.up(workers, cores, memory, port)
+    record = running.up(workers, cores, memory, port)
     click.echo(f"The cluster is up until `labkit cluster down`. See it at {record.ui}", err=True)
     print(record.master)
 
@@ -48,9 +48,9 @@ def status() -> None:
     Example:
       labkit cluster status
     """
-    from labkit.cluster import background
+    from labkit.cluster import running
 
-    lines = background.status()
+    lines = running.status()
     print("\n".join(lines or ["No cluster is up."]))
     raise click.exceptions.Exit(0 if lines else 1)
 
@@ -63,6 +63,6 @@ def down() -> None:
     Example:
       labkit cluster down
     """
-    from labkit.cluster import background
+    from labkit.cluster import running
 
-    print("The cluster is down." if background.down() else "No cluster is up.")
+    print("The cluster is down." if running.down() else "No cluster is up.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from labkit.cluster import dataproc, gcloud
+from labkit.cluster import dataproc
 
 _name = click.argument("name", default=dataproc.NAME)
 _yes = click.option("--yes", is_flag=True, help="Do not ask first.")
@@ -24,10 +24,10 @@ def _common(command: Callable[..., None]) -> Callable[..., None]:
 def _run(words: list[str], dry_run: bool, question: str | None = None) -> None:
     click.echo(shlex.join(words), err=not dry_run)
     if not dry_run:
-        gcloud.require()
+        dataproc.find_gcloud()
         if question:
             click.confirm(question, abort=True, err=True)
-        gcloud.run(words)
+        dataproc.run(words)
 
 
 @click.group()
@@ -116,8 +116,5 @@ def bundle(folder: Path) -> None:
     Example:
       labkit dataproc bundle ship
     """
-    from labkit.cluster.bundle import bundle
-
-    shipped = bundle(folder)
-    for path in (shipped.launcher, *shipped.py_files):
+    for path in dataproc.bundle(folder):
         click.echo(path)

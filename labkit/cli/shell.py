@@ -12,10 +12,10 @@ def command(words: tuple[str, ...]) -> None:
     Example:
       labkit shell --master 'local[2]'
     """
-    from labkit.driver import shell
-    from labkit.spark.request import parse_options
+    from labkit.driver.commands import shell
+    from labkit.spark.settings import parse_options
 
     asked, rest = parse_options(words)
     if rest:
         raise click.UsageError(f"The shell runs no script. Try: labkit submit {rest[0]}")
-    shell.run(asked)
+    shell(asked)

@@ -38,8 +38,8 @@ def command(trace: bool, trace_output: Path | None, words: tuple[str, ...]) -> N
     Example:
       labkit submit --master 'local[4]' scripts/word_count.py book.txt
     """
-    from labkit.driver.submit import submit
-    from labkit.spark.request import parse_options
+    from labkit.driver.commands import submit
+    from labkit.spark.settings import parse_options
 
     asked, rest = parse_options(words)
     if not rest:

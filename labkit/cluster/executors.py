@@ -9,16 +9,13 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from labkit.errors import LabkitError
-from labkit.paths import cache_dir
 from labkit.spark import internals, settings
-from labkit.spark.scratch import guarded_folder
 
 T = TypeVar("T")
 
@@ -32,7 +29,6 @@ OWN_CLUSTER = "spark.labkit.ownCluster"
 _SAMPLE_BYTES = 2**16
 _SHARE = "Use a folder that every machine mounts at the same path, or a URI such as hdfs://."
 _lacking: WeakKeyDictionary[Any, dict[str, list[str]]] = WeakKeyDictionary()
-_shared: WeakKeyDictionary[Any, Path | None] = WeakKeyDictionary()
 
 
 def require_libraries(sc: Any, *names: str) -> None:
@@ -80,20 +76,11 @@ def require_files(sc: Any, names: Sequence[str]) -> None:
 
 def require_folder(sc: Any, folder: str | Path) -> None:
     """Refuse a local folder, which exists, unless what the executors write there arrives in it."""
-    if hosts := _cannot_write(sc, folder):
+    if hosts := cannot_write(sc, folder):
         raise LabkitError(
             f"The executors on {_some(hosts)} cannot write in this machine's {folder}, so the "
             f"files would be scattered or lost. {_SHARE}"
         )
-
-
-def shared_folder(sc: Any) -> Path | None:
-    """A temporary folder that the driver and all executors share, if one can be found."""
-    if sc not in _shared:
-        parents = [Path(tempfile.gettempdir()), cache_dir()]  # the second is in the home folder
-        usable = (p for p in parents if os.access(p, os.W_OK) and not _cannot_write(sc, p, True))
-        _shared[sc] = next(map(guarded_folder, usable), None)
-    return _shared[sc]
 
 
 def _shares_files(sc: Any) -> bool:
@@ -101,7 +88,7 @@ def _shares_files(sc: Any) -> bool:
     return settings.is_local(sc.master) or bool(internals.setting(sc, OWN_CLUSTER))
 
 
-def _cannot_write(sc: Any, folder: str | Path, private: bool = False) -> list[str]:
+def cannot_write(sc: Any, folder: str | Path, private: bool = False) -> list[str]:
     """The hosts that cannot write in a folder or, if `private`, in one of this user's inside it."""
     if _shares_files(sc):
         return []
@@ -118,15 +105,12 @@ def _ask(sc: Any, question: Callable[[], T]) -> list[tuple[str, T]]:
     sc.addJobTag(PROBE)
     sc.setJobDescription("labkit looks at the executors")
     try:
-        return sc.parallelize(range(count), count).map(partial(_answer, question)).collect()
+        tasks = sc.parallelize(range(count), count)
+        return tasks.map(lambda _: (socket.gethostname(), question())).collect()
     finally:
         with suppress(Exception):  # Spark may have gone, which the job's own error will tell
             sc.removeJobTag(PROBE)
             sc.setJobDescription(description)
-
-
-def _answer(question: Callable[[], T], _: int) -> tuple[str, T]:
-    return socket.gethostname(), question()
 
 
 def _fingerprint(name: str) -> tuple[int, int] | None:

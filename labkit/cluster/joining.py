@@ -7,20 +7,27 @@ import re
 import shlex
 import socket
 import sys
+import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 from uuid import uuid4
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from labkit.cluster import executors, master, shipping
+from labkit.cluster import executors, master
 from labkit.errors import LabkitError
-from labkit.spark import adopt, internals, settings
-from labkit.spark.jvm import submit_options
+from labkit.paths import cache_dir
+from labkit.spark import internals, lifecycle, settings
+from labkit.spark.jvm import Scratch, submit_options
 from labkit.spark.settings import MASTER, chosen_address, to_bytes
+from labkit.support import writing
 
+PACKAGE = "labkit.zip"
+_LEFT_OUT = ("__pycache__", "_bundled", ".so")
 _MEMORY, _PYTHON = "spark.executor.memory", "spark.pyspark.python"
 _IMPORT_PATH = "spark.executorEnv.PYTHONPATH"
 _ROOM_SECONDS, _EXECUTOR_SECONDS = 10, 180
@@ -50,7 +57,7 @@ def join(conf: Any) -> Any:
 
 def added_settings(given: Mapping[str, str]) -> dict[str, str]:
     """What a driver needs for its cluster, beyond the settings that it was `given`."""
-    url, folder, added = given[MASTER], adopt.folder(), {}
+    url, folder, added = given[MASTER], lifecycle.folder(), {}
     if url.startswith("spark://"):
         added["spark.driver.host"] = _own_address(master.route(url))
         own = master.own_settings(url)
@@ -65,16 +72,20 @@ def added_settings(given: Mapping[str, str]) -> dict[str, str]:
         (folder / _FINDER).chmod(0o755)
         _extend(added, "spark.files", folder / _FINDER)
         os.environ["PYSPARK_PYTHON"] = f"./{_FINDER}"
-    if shipping.NAME not in given.get("spark.submit.pyFiles", ""):
-        package = shipping.package(folder)
+    if PACKAGE not in given.get("spark.submit.pyFiles", ""):
+        package = zip_packages(folder / PACKAGE, "labkit")
         _extend(added, "spark.files", package)
         _extend(added, "spark.submit.pyFiles", package)
     return {key: value for key, value in added.items() if given.get(key) != value}
 
 
 def check_executors(sc: Any) -> None:
-    """Wait for the executors, see what they lack, and find a place for checkpoints."""
-    shipping.ship(sc, adopt.folder())
+    """Send labkit to the executors, wait for them, and see what they lack and can share."""
+    if PACKAGE not in internals.python_files(sc):
+        sc.addPyFile(str(zip_packages(lifecycle.folder() / PACKAGE, "labkit")))
+    if isinstance(files("labkit"), Path):
+        # Spark puts the zip on the driver's path too, where a child process would prefer it.
+        sys.path[:] = [entry for entry in sys.path if Path(entry).name != PACKAGE]
     if sc.master.startswith("spark://"):
         _wait_for_executors(sc)
     if complaint := executors.missing_libraries(sc):
@@ -86,13 +97,28 @@ def check_executors(sc: Any) -> None:
         _choose_checkpoint_folder(sc)
 
 
+def zip_packages(path: Path, *packages: str) -> Path:
+    """Zip code for a cluster, where it need not be installed. Lessons and data are left out."""
+    # These are not always Paths: labkit may itself be running from a zip.
+    entries: list[tuple[str, Any]] = [(name, files(name)) for name in packages]
+    with writing.replacing(path) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
+        for name, entry in entries:
+            if entry.name.startswith(".") or entry.name.endswith(_LEFT_OUT):
+                continue
+            if entry.is_file():
+                archive.writestr(name, entry.read_bytes())
+            else:
+                entries += sorted((f"{name}/{child.name}", child) for child in entry.iterdir())
+    return path
+
+
 def _fit(url: str, given: Mapping[str, str], is_own: bool) -> dict[str, str]:
     """Settings that suit the master's workers. An application that none can run is refused."""
     deadline = time.monotonic() + _ROOM_SECONDS
     while state := master.state(url, given):
-        alive = [worker for worker in state.workers if worker.alive]
+        alive = [worker for worker in state.workers if worker.state == "ALIVE"]
         added = _for_own_cluster(alive, given) if is_own and alive else {}
-        if not (obstacle := _obstacle(alive, state.applications, added | dict(given))):
+        if not (obstacle := _obstacle(alive, state.activeapps, added | dict(given))):
             return added
         if time.monotonic() > deadline:
             raise LabkitError(f"The cluster at {url} {obstacle}")
@@ -100,20 +126,18 @@ def _fit(url: str, given: Mapping[str, str], is_own: bool) -> dict[str, str]:
     return {}
 
 
-def _obstacle(
-    workers: list[master.Worker], applications: list[master.Application], given: Mapping[str, str]
-) -> str | None:
+def _obstacle(workers: list[Any], applications: list[Any], given: Mapping[str, str]) -> str | None:
     memory, cores = given.get(_MEMORY, "1g"), int(given.get("spark.executor.cores", 1))
-    megabytes = (to_bytes(memory) or 0) >> 20
-    if any(w.free_cores >= cores and w.free_megabytes >= megabytes for w in workers):
+    megabytes = to_bytes(memory) >> 20
+    if any(w.coresfree >= cores and w.memoryfree >= megabytes for w in workers):
         return None
     if not workers:
         return "has no workers that are alive."
-    if not any(w.cores >= cores and w.megabytes >= megabytes for w in workers):
-        largest = max(workers, key=lambda worker: (worker.megabytes, worker.cores))
+    if not any(w.cores >= cores and w.memory >= megabytes for w in workers):
+        largest = max(workers, key=lambda worker: (worker.memory, worker.cores))
         return (
             f"has no worker large enough for {_MEMORY}={memory} and spark.executor.cores={cores}. "
-            f"Its largest allows {largest.megabytes}m and {largest.cores}."
+            f"Its largest allows {largest.memory}m and {largest.cores}."
         )
     holders = ", ".join(f"{app.name} ({app.user})" for app in applications if app.cores)
     return (
@@ -122,17 +146,15 @@ def _obstacle(
     )
 
 
-def _for_own_cluster(workers: list[master.Worker], given: Mapping[str, str]) -> dict[str, str]:
+def _for_own_cluster(workers: list[Any], given: Mapping[str, str]) -> dict[str, str]:
     """The executors are this user's, on this machine, so they can be tuned as local mode is."""
     added = {
         executors.OWN_CLUSTER: "true",
-        "spark.executor.extraJavaOptions": submit_options(
-            [*settings.java_tuning({}), "-XX:-UsePerfData"]
-        ),
+        "spark.executor.extraJavaOptions": submit_options(settings.java_tuning({})),
         "spark.python.unix.domain.socket.enabled": "true",
     }
     if "spark.executor.cores" not in given:  # so each worker has one executor
-        added[_MEMORY] = f"{min(worker.megabytes for worker in workers)}m"
+        added[_MEMORY] = f"{min(worker.memory for worker in workers)}m"
     if not given.get(_PYTHON) and not _python_chosen() and _IMPORT_PATH not in given:
         added[_IMPORT_PATH] = os.pathsep.join(settings.import_path())
         added["spark.executorEnv.PYTHONSAFEPATH"] = "1"
@@ -149,10 +171,8 @@ def _wait_for_executors(sc: Any) -> None:
     while time.monotonic() < deadline and not scala.isStopped():
         if cores := scala.schedulerBackend().totalCoreCount():
             state = master.state(sc.master, given)
-            mine = (
-                [app for app in state.applications if app.id == sc.applicationId] if state else []
-            )
-            if all(cores >= app.cores for app in mine):
+            running = state.activeapps if state else []
+            if all(cores >= app.cores for app in running if app.id == sc.applicationId):
                 return
         time.sleep(0.1)
     if not cores:
@@ -166,7 +186,7 @@ def _wait_for_executors(sc: Any) -> None:
 
 def _report_refusal(url: str) -> None:
     """Spark tries a master for a minute, and then gives the reason only in its log."""
-    log = adopt.log()
+    log = lifecycle.log()
     logged = log.read_text(errors="replace") if log and log.exists() else ""
     if "All masters are unresponsive" not in logged:
         return
@@ -192,8 +212,10 @@ def _choose_checkpoint_folder(sc: Any) -> None:
             sc.setCheckpointDir(folder.toString())
             system.deleteOnExit(folder)
             return
-    if shared := executors.shared_folder(sc):
-        sc.setCheckpointDir(f"file:{shared}/checkpoints")
+    for parent in (Path(tempfile.gettempdir()), cache_dir()):  # The second is in the home folder.
+        if os.access(parent, os.W_OK) and not executors.cannot_write(sc, parent, private=True):
+            sc.setCheckpointDir(f"file:{Scratch(parent).keep().folder}/checkpoints")
+            return
 
 
 def _python_chosen() -> bool:

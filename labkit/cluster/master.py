@@ -1,4 +1,7 @@
-"""Find a standalone master, and ask it about its cluster. Spark would wait, and say nothing."""
+"""Find a standalone master and its secret, and ask it about its cluster.
+
+Spark would wait for one that is not there, or is full, and say nothing.
+"""
 
 import json
 import os
@@ -7,38 +10,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any
 from urllib.parse import urlsplit
 
 from labkit.errors import LabkitError
 from labkit.paths import cache_dir
-from labkit.spark import request, settings, ui
-from labkit.spark.jvm import write_properties
-from labkit.support.writing import os_errors
+from labkit.spark import settings, ui
+from labkit.support.writing import is_locked, locked, os_errors
 
 PAGE_PORT, PAGE_KEY = "spark.master.ui.port", "spark.labkit.masterPageSecret"
 _SECONDS = 15
 _BOOT = Path("/proc/sys/kernel/random/boot_id")
-
-
-class Worker(NamedTuple):
-    alive: bool
-    cores: int
-    free_cores: int
-    megabytes: int
-    free_megabytes: int
-
-
-class Application(NamedTuple):
-    id: str
-    name: str
-    user: str
-    cores: int
-
-
-class State(NamedTuple):
-    workers: list[Worker]
-    applications: list[Application]
 
 
 def route(master: str) -> str:
@@ -56,24 +39,24 @@ def route(master: str) -> str:
     )
 
 
-def state(master: str, given: Mapping[str, str]) -> State | None:
-    """What the master's web page says, or None if it is not where the `given` settings put it."""
+def state(master: str, given: Mapping[str, str]) -> Any:
+    """What the master's web page says, or None if it is not where the `given` settings put it.
+
+    The names are Spark's. Each of `workers` has a state, cores, coresfree, and memory and
+    memoryfree in megabytes. Each of `activeapps` has an id, name, user and cores.
+    """
     if "," in master:  # Of several masters, only Spark can tell which one leads.
         return None
     host, _, port = master.removeprefix("spark://").rpartition(":")
     page = f"{host}:{given.get(PAGE_PORT, 8080)}"
     headers = {"Authorization": ui.authorization(given[PAGE_KEY])} if PAGE_KEY in given else {}
-    with suppress(OSError, HTTPException, ValueError, KeyError, TypeError):
+    with suppress(OSError, HTTPException, ValueError, AttributeError):
         with closing(HTTPConnection(page, timeout=_SECONDS)) as link:
             link.request("GET", "/json/", headers=headers)
-            report = json.load(link.getresponse())
-        sizes = ("cores", "coresfree", "memory", "memoryfree")
-        workers = [Worker(w["state"] == "ALIVE", *map(w.get, sizes)) for w in report["workers"]]
-        running = [
-            Application(a["id"], a["name"], a["user"], a["cores"]) for a in report["activeapps"]
-        ]
-        if report["url"].endswith(f":{port}"):  # The machine may have another master.
-            return State(workers, running)
+            report = json.load(link.getresponse(), object_hook=lambda d: SimpleNamespace(**d))
+        # The machine may have another master, or another program on that port.
+        if report.url.startswith("spark://") and report.url.endswith(f":{port}"):
+            return report
     return None
 
 
@@ -101,12 +84,10 @@ def conf_dir(master: str) -> Path:
 @contextmanager
 def published(master: str, to_join: Mapping[str, str]) -> Iterator[None]:
     """Let this user's drivers find a cluster's secret, for as long as the block lasts."""
-    from filelock import FileLock
-
     make_records()
     conf_dir(master).mkdir(exist_ok=True)
-    with FileLock(conf_dir(master) / "lock", timeout=_SECONDS, thread_local=False):
-        file = write_properties(conf_dir(master), to_join)
+    with locked(conf_dir(master) / "lock", f"Another cluster is at {master}.", _SECONDS):
+        file = settings.write_defaults(conf_dir(master), to_join)
         try:
             yield
         finally:
@@ -115,11 +96,7 @@ def published(master: str, to_join: Mapping[str, str]) -> Iterator[None]:
 
 def own_settings(master: str) -> dict[str, str]:
     """The settings for joining a cluster that this user has running here, or else none."""
-    from filelock import FileLock, Timeout
-
-    if settings.on_this_machine(master) and os.access(conf_dir(master), os.W_OK):
-        try:
-            FileLock(conf_dir(master) / "lock").acquire(timeout=0).lock.release()
-        except Timeout:  # With no one holding the lock, the file would be a killed cluster's.
-            return request.spark_defaults(conf_dir(master))
-    return {}
+    folder = conf_dir(master)
+    is_own = settings.on_this_machine(master) and os.access(folder, os.W_OK)
+    # With no one holding the lock, the file would be a killed cluster's.
+    return settings.spark_defaults(folder) if is_own and is_locked(folder / "lock") else {}

@@ -12,8 +12,8 @@ from weakref import WeakSet
 from labkit.display import console
 from labkit.driver import warehouse
 from labkit.errors import LabkitError
-from labkit.spark import adopt, lifecycle, request
-from labkit.spark.settings import MASTER, is_local
+from labkit.spark import lifecycle
+from labkit.spark.settings import MASTER, MEMORY, checked, is_local
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -34,7 +34,7 @@ def context(
     `memory` is the JVM's heap, such as "4g". `settings` holds any other Spark settings.
     """
     caller = sys._getframe(1)
-    sc = _context(request.from_arguments(master, memory, settings or {}), caller)
+    sc = _context(master, memory, settings, caller)
     if _is_the_users(caller) and warehouse.has_tables():
         _session()  # The user may go on to SparkSession.builder, which hands out this one.
     return sc
@@ -44,11 +44,13 @@ def session(
     master: str | None = None, *, memory: str | None = None, settings: Settings = None
 ) -> SparkSession:
     """The SparkSession, started if need be. It takes the same arguments as `context`."""
-    _context(request.from_arguments(master, memory, settings or {}), sys._getframe(1))
+    _context(master, memory, settings, sys._getframe(1))
     return _session()
 
 
-def _context(asked: Mapping[str, str], caller: FrameType) -> Any:
+def _context(master: str | None, memory: str | None, settings: Settings, caller: FrameType) -> Any:
+    named = {key: value for key, value in {MASTER: master, MEMORY: memory}.items() if value}
+    asked = checked({**(settings or {}), **named})
     # A cell or a prompt that asks again wants the link to the UI again.
     announce = _is_the_users(caller) and caller.f_code.co_name == "<module>"
     with _lock:
@@ -74,9 +76,10 @@ def _session() -> Any:
 def _start(asked: Mapping[str, str]) -> Any:
     console.hush_py4j()
     try:
-        with lifecycle.starting(asked) as conf:
-            from pyspark import SparkContext
+        with lifecycle.starting(asked) as added:
+            from pyspark import SparkConf, SparkContext
 
+            conf = SparkConf().setAll(list(added.items()))
             if is_local(conf.get(MASTER, "local")):
                 sc = SparkContext(conf=conf)
             else:
@@ -99,7 +102,7 @@ def _start(asked: Mapping[str, str]) -> Any:
 
 def _make_ready(sc: Any) -> None:
     if sc not in _ready:
-        adopt.complete(sc)
+        lifecycle.complete(sc)
         console.attach(sc)
         _ready.add(sc)
         if not is_local(sc.master):

@@ -45,8 +45,8 @@ def refresh() -> None:
         from pyspark.sql import SparkSession
 
         with suppress(Exception):  # The JVM may have gone, which the next use of it will tell.
-            if _open.get(sc):
-                _open[sc].read()  # type: ignore[union-attr]
+            if warehouse := _open.get(sc):
+                warehouse.read()
             elif sc not in _open and (spark := SparkSession.getActiveSession()):
                 open_in(spark)
 

@@ -94,8 +94,8 @@ def configure_log(uri: str) -> None:
     log4j.reconfigure(jvm().java.net.URI(uri))
 
 
-def restrict_ui(sc: Any, address: str, filters: dict[str, dict[str, str]]) -> None:
-    """Move a running UI to a free port of `address`, end its kill links, and add filters."""
+def restrict_ui(sc: Any, address: str) -> None:
+    """Move a running UI to a free port of `address`, and end its kill links."""
     ui = scala_context(sc).ui().get()
     server = ui.serverInfo().get()
     for connector in server.server().getConnectors():
@@ -105,18 +105,24 @@ def restrict_ui(sc: Any, address: str, filters: dict[str, dict[str, str]]) -> No
         connector.start()
         set_field(server, "boundPort", connector.getLocalPort())
     set_field(ui, "publicHostName", address)
-    as_list = jvm().scala.jdk.javaapi.CollectionConverters.asJava
-    for part in (ui, *as_list(ui.getTabs())):
+    for part in (ui, *_as_list(ui.getTabs())):
         if "killEnabled" in dir(part):
             set_field(part, "killEnabled", False)
+
+
+def filter_ui(sc: Any, name: str, parameter: str, value: str) -> None:
+    """Put a servlet filter, which has one parameter, before every page of a running UI."""
+    ui = scala_context(sc).ui().get()
     requests = jvm().java.util.EnumSet.of(jvm().jakarta.servlet.DispatcherType.REQUEST)
-    for name, parameters in filters.items():
-        for handler in as_list(ui.getDelegatingHandlers()):
-            handler.addFilter(name, name, jvm().PythonUtils.toScalaMap(parameters))
-            handler.prependFilterMapping(name, "/*", requests)
-        ui.conf().set("spark.ui.filters", name)  # for the pages that Spark adds later
-        for key, value in parameters.items():
-            ui.conf().set(f"spark.{name}.param.{key}", value)
+    for handler in _as_list(ui.getDelegatingHandlers()):
+        handler.addFilter(name, name, jvm().PythonUtils.toScalaMap({parameter: value}))
+        handler.prependFilterMapping(name, "/*", requests)
+    # For the pages that Spark adds later.
+    ui.conf().set("spark.ui.filters", name).set(f"spark.{name}.param.{parameter}", value)
+
+
+def _as_list(sequence: Any) -> Any:
+    return jvm().scala.jdk.javaapi.CollectionConverters.asJava(sequence)
 
 
 def catalog(spark: Any) -> Any:

@@ -1,18 +1,21 @@
-"""labkit's settings for Spark and the JVM. The user's own always win."""
+"""Spark's settings: those that the user asks for, and labkit's own beneath them."""
 
+import logging
 import math
 import os
 import re
+import shlex
 import socket
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from labkit.errors import LabkitError
 from labkit.spark import daemon, ui
-from labkit.spark.java import refuse_windows
-from labkit.spark.scratch import Scratch
+from labkit.spark.installation import refuse_windows
+from labkit.support.writing import os_errors
 
 MASTER, MEMORY = "spark.master", "spark.driver.memory"
 DEPLOY_MODE = "spark.submit.deployMode"
@@ -21,6 +24,35 @@ LOOPBACK = "127.0.0.1"
 WAREHOUSE = "spark-warehouse"
 LOG_CONFIG = Path(__file__).absolute().with_name("log4j2.properties").as_uri()
 
+_MASTERS = re.compile(
+    r"local(\[(\*|[1-9]\d*)(\s*,\s*\d+)?\])?|local-cluster\[.+\]|yarn|k8s://.+"
+    r"|spark://([\w.-]+|\[[\w:]+\]):\d{1,5}(,([\w.-]+|\[[\w:]+\]):\d{1,5})*"
+)
+_LEAST_MEMORY = 600 * 2**20
+_NO_CONNECT = "SPARK_REMOTE is not used, because Spark Connect has no RDDs"
+# Each option of spark-submit is another name for a setting.
+_OPTIONS = {
+    "--master": MASTER,
+    "--name": "spark.app.name",
+    "--deploy-mode": DEPLOY_MODE,
+    "--driver-memory": MEMORY,
+    "--driver-cores": "spark.driver.cores",
+    "--driver-java-options": "spark.driver.extraJavaOptions",
+    "--driver-class-path": "spark.driver.extraClassPath",
+    "--driver-library-path": "spark.driver.extraLibraryPath",
+    "--executor-memory": "spark.executor.memory",
+    "--executor-cores": "spark.executor.cores",
+    "--total-executor-cores": "spark.cores.max",
+    "--num-executors": "spark.executor.instances",
+    "--queue": "spark.yarn.queue",
+    "--jars": "spark.jars",
+    "--packages": "spark.jars.packages",
+    "--exclude-packages": "spark.jars.excludes",
+    "--repositories": "spark.jars.repositories",
+    "--py-files": "spark.submit.pyFiles",
+    "--files": "spark.files",
+    "--archives": "spark.archives",
+}
 _LOCAL_TUNING = {
     # Nothing crosses a network, so there is nothing to gain by packing or checking it.
     "spark.broadcast.compress": "false",
@@ -58,9 +90,130 @@ _JIT = [
 _HEAP = ["-XX:InitialRAMPercentage=0.7", "-XX:MetaspaceSize=192m"]
 
 
-def with_defaults(asked: Mapping[str, str], scratch: Scratch, python: str) -> dict[str, str]:
-    """The settings to start Spark with. `python` is the workers' interpreter."""
-    master, memory = asked.get(MASTER, "local[*]"), asked.get(MEMORY, default_memory())
+def checked(given: Mapping[str, object]) -> dict[str, str]:
+    """Settings that were given outright, as text. A broken one is refused, not passed over."""
+    settings = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in given.items()}
+    for key, value in settings.items():
+        if message := fault(key, value):
+            raise LabkitError(message)
+    return settings
+
+
+def fault(key: str, value: str) -> str | None:
+    """What is wrong with a setting that would otherwise stop the JVM from starting."""
+    if key == MASTER and not _MASTERS.fullmatch(value):
+        return f"{value!r} is not a master. Try 'local[2]', 'local[*]' or 'spark://HOST:7077'."
+    if key == MEMORY and not to_bytes(value):
+        return f"{value!r} is not an amount of memory. Write it like '4g' or '1500m'."
+    if key == MEMORY and not _LEAST_MEMORY <= to_bytes(value) <= machine_memory():
+        most = machine_memory() >> 20
+        return f"Spark's memory must be from 600m to this machine's {most}m, not {value}."
+    return None
+
+
+def parse_options(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Read spark-submit's options as settings. Also return the words from the first non-option."""
+    settings, rest = {}, list(words)
+    while rest and rest[0].startswith("-"):
+        option, joined, value = rest.pop(0).partition("=")
+        if option not in (*_OPTIONS, "--conf", "-c", "--properties-file"):
+            known = ", ".join(_OPTIONS)
+            raise LabkitError(f"Unknown option {option}. Use --conf KEY=VALUE, or one of {known}.")
+        if not joined and not rest:
+            raise LabkitError(f"The option {option} needs a value.")
+        value = value if joined else rest.pop(0)
+        if option in _OPTIONS:
+            settings[_OPTIONS[option]] = value
+        elif option == "--properties-file":
+            settings = _read_properties(Path(value)) | settings
+        elif "=" in value:
+            key, _, setting = value.partition("=")
+            settings[key] = setting
+        else:
+            raise LabkitError(f"The option {option} takes KEY=VALUE.")
+    return settings, rest
+
+
+def from_environment(conf_dir: Path) -> tuple[dict[str, str], list[str]]:
+    """The usable settings of variables and files, and a note on each one that was passed over."""
+    settings, passed_over = {}, []
+    try:
+        options, rest = parse_options(shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", "")))
+        if rest not in ([], ["pyspark-shell"]):
+            raise LabkitError("It holds a word that is neither an option nor pyspark-shell.")
+    except (LabkitError, ValueError) as error:
+        options, passed_over = {}, [f"PYSPARK_SUBMIT_ARGS: {error}"]
+    memory, master = os.environ.get("SPARK_DRIVER_MEMORY"), os.environ.get("LABKIT_MASTER")
+    sources = {
+        "SPARK_DRIVER_MEMORY": {MEMORY: memory} if memory else {},
+        "spark-defaults.conf": spark_defaults(conf_dir),
+        "PYSPARK_SUBMIT_ARGS": options,
+        "LABKIT_MASTER": {MASTER: master} if master else {},
+    }
+    for source, found in sources.items():
+        for key, value in found.items():
+            if message := fault(key, value):
+                passed_over.append(f"{source}: {message}")
+            else:
+                settings[key] = value
+    if (address := os.environ.get("SPARK_LOCAL_IP")) is not None and not chosen_address():
+        passed_over.append(f"SPARK_LOCAL_IP={address!r} is not an address of this machine")
+    if os.environ.get("SPARK_REMOTE"):
+        passed_over.append(_NO_CONNECT)
+    return settings, passed_over
+
+
+def over_environment(asked: Mapping[str, str], conf_dir: Path) -> dict[str, str]:
+    """What was asked outright, over what the environment asks."""
+    settings, passed_over = from_environment(conf_dir)
+    # A job that was meant for a cluster must not run somewhere else without a word.
+    if MASTER not in asked and any(note.startswith("LABKIT_MASTER") for note in passed_over):
+        logging.getLogger("labkit").warning(
+            f"LABKIT_MASTER is not a master, so Spark runs on {settings.get(MASTER, 'local[*]')}. "
+            "Write it like spark://HOST:7077 or local[2]."
+        )
+    return settings | dict(asked)
+
+
+def refuse_spark_connect() -> None:
+    """Take away the variables that would send PySpark to a Spark Connect server, and say so."""
+    os.environ.pop("SPARK_CONNECT_MODE_ENABLED", None)
+    if os.environ.pop("SPARK_REMOTE", None):
+        logging.getLogger("labkit").warning(
+            f"{_NO_CONNECT}, so labkit starts a Spark of its own. For a cluster, set LABKIT_MASTER."
+        )
+
+
+def spark_defaults(conf_dir: Path) -> dict[str, str]:
+    file = conf_dir / "spark-defaults.conf"
+    return _read_properties(file) if os.access(file, os.R_OK) and file.is_file() else {}
+
+
+def write_defaults(folder: Path, settings: Mapping[str, str]) -> Path:
+    """Settings go by way of a file, because every user of a machine can read a command line."""
+    escapes = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
+    file = folder / "spark-defaults.conf"
+    file.write_text("".join(f"{k}={v.translate(escapes)}\n" for k, v in settings.items()), "utf-8")
+    return file
+
+
+def _read_properties(path: Path) -> dict[str, str]:
+    def unescaped(escape: re.Match[str]) -> str:
+        code = escape[1]
+        return chr(int(code[1:], 16)) if code[1:] else {"t": "\t", "n": "\n"}.get(code, code)
+
+    with os_errors(f"Could not read {path}"):
+        text = re.sub(r"\\\n\s*", "", path.read_text("utf-8-sig", errors="replace"))
+    pairs = re.findall(r"^[ \t]*(spark\.[^\s=:]+)[ \t]*[=:]?(.*)$", text, re.MULTILINE)
+    return {key: re.sub(r"\\(u[0-9a-fA-F]{4}|.)", unescaped, v.strip()) for key, v in pairs}
+
+
+def with_defaults(
+    asked: Mapping[str, str], python: str, scratch: Path, sockets: Path
+) -> dict[str, str]:
+    """The settings to start Spark with, given the workers' Python and two temporary folders."""
+    master = asked.get(MASTER, "local[*]")
+    memory = asked.get(MEMORY, "2g" if machine_memory() >= 6 * 2**30 else "1g")
     settings = ui.settings() | {
         "spark.app.name": _application_name(),
         MASTER: master,
@@ -73,14 +226,16 @@ def with_defaults(asked: Mapping[str, str], scratch: Scratch, python: str) -> di
         # On 4040, an old link would open another notebook's UI, and a class would use all ports.
         settings["spark.ui.port"] = "0"
     if on_this_machine(master):
+        given = re.match(r"local\[(\d+)", master)
+        cores = int(given[1]) if given else _core_limit() or os.cpu_count() or 1
         settings |= {
             "spark.driver.host": chosen_address() or LOOPBACK,
-            "spark.checkpoint.dir": f"file:{scratch.folder}/checkpoints",
+            "spark.checkpoint.dir": f"file:{scratch}/checkpoints",
             "spark.sql.warehouse.dir": f"file:{_warehouse(scratch)}",
             "spark.sql.catalogImplementation": "in-memory",
-            "spark.sql.shuffle.partitions": str(max(4, _cores(master))),
-            "spark.python.unix.domain.socket.dir": str(scratch.sockets),
-            f"spark.executorEnv.{daemon.PRINTED}": str(scratch.folder),
+            "spark.sql.shuffle.partitions": str(max(4, cores)),
+            "spark.python.unix.domain.socket.dir": str(sockets),
+            f"spark.executorEnv.{daemon.PRINTED}": str(scratch),
         }
     if is_local(master):
         settings |= _LOCAL_TUNING | {
@@ -102,11 +257,7 @@ def java_tuning(asked: Mapping[str, str]) -> list[str]:
     # The JVM refuses to start with two collectors.
     collector = [] if re.search(r"\+Use\w+GC\b", str(theirs)) else ["-XX:+UseParallelGC"]
     cores = [f"-XX:ActiveProcessorCount={limit}"] if (limit := _core_limit()) else []
-    return [*collector, *cores, *_HEAP, *_JIT]
-
-
-def default_memory() -> str:
-    return "2g" if machine_memory() >= 6 * 2**30 else "1g"
+    return [*collector, *cores, *_HEAP, *_JIT, "-XX:-UsePerfData"]
 
 
 def is_local(master: str) -> bool:
@@ -117,9 +268,11 @@ def on_this_machine(master: str) -> bool:
     return bool(re.match(r"local|spark://(localhost|127(\.\d+){3}):", master))
 
 
-def import_path() -> list[str]:
-    """The folders in which a worker on this machine finds just what the driver can import."""
-    return [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
+def import_path(python: str = sys.executable) -> list[str]:
+    """Where the workers' Python is to look for modules, on this machine."""
+    if python == sys.executable:  # They can import just what the driver can.
+        return [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
+    return [os.path.abspath(sys.path[0]), *filter(None, [os.environ.get("PYTHONPATH")])]
 
 
 def chosen_address() -> str | None:
@@ -132,9 +285,10 @@ def chosen_address() -> str | None:
     return None
 
 
-def to_bytes(amount: str) -> int | None:
+def to_bytes(amount: str) -> int:
+    """The bytes in an amount such as "4g", or 0 if it is not written like that."""
     found = re.fullmatch(r"(\d+)([kmgt])b?", amount.lower())
-    return int(found[1]) * 1024 ** ("kmgt".index(found[2]) + 1) if found else None
+    return int(found[1]) * 1024 ** ("kmgt".index(found[2]) + 1) if found else 0
 
 
 def machine_memory() -> int:
@@ -148,11 +302,11 @@ def machine_memory() -> int:
     return min(limits)
 
 
-def _warehouse(scratch: Scratch) -> Path:
+def _warehouse(scratch: Path) -> Path:
     """Spark's own default folder, whose path it would spoil if that had a space or a bracket."""
     here = Path.cwd()
     if re.search(r"[][{}*?\\]", str(here)):  # Spark reads a table's path as a pattern.
-        link = Path(tempfile.mkdtemp(dir=scratch.folder), "here")
+        link = Path(tempfile.mkdtemp(dir=scratch), "here")
         link.symlink_to(here)
         return link / WAREHOUSE
     return here / WAREHOUSE
@@ -163,11 +317,6 @@ def _core_limit() -> int | None:
     with suppress(KeyError, ValueError, OverflowError):
         return max(1, min(math.ceil(float(os.environ["CPU_LIMIT"])), os.cpu_count() or 1))
     return None
-
-
-def _cores(master: str) -> int:
-    given = re.match(r"local\[(\d+)", master)
-    return int(given[1]) if given else _core_limit() or os.cpu_count() or 1
 
 
 def _application_name() -> str:

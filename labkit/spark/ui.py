@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 KEY, URL = "LABKIT_UI_KEY", "LABKIT_UI_URL"
 GUARDED = "spark.labkit.guardedUI"
 """The setting that marks a context which was started with `settings()`."""
-_FILTER = "org.apache.spark.ui.JWSFilter"
+FILTER = "org.apache.spark.ui.JWSFilter"
 
 
 def key() -> str | None:
@@ -25,16 +25,10 @@ def key() -> str | None:
     return os.environ.get(KEY)
 
 
-def filters() -> dict[str, dict[str, str]]:
-    """The servlet filters that guard a UI, each with its parameters."""
-    return {_FILTER: {"secretKey": secret}} if (secret := key()) else {}
-
-
 def settings() -> dict[str, str]:
     chosen = {GUARDED: "true", "spark.ui.killEnabled": "false"}
-    for name, parameters in filters().items():
-        chosen["spark.ui.filters"] = name
-        chosen |= {f"spark.{name}.param.{key}": value for key, value in parameters.items()}
+    if secret := key():
+        chosen |= {"spark.ui.filters": FILTER, f"spark.{FILTER}.param.secretKey": secret}
     return chosen
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,11 +51,9 @@ def write(target: Path, content: str | bytes, private: bool = False) -> None:
 
 def write_secret(target: Path, text: str) -> None:
     """Write a private file unless it exists. Processes that start together all get the same one."""
-    from filelock import FileLock
-
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_name(f".{target.name}.lock")):
+        with locked(target.with_name(f".{target.name}.lock"), f"{target} is being written.", 60):
             if not target.exists():
                 write(target, text, private=True)
 
@@ -88,16 +86,22 @@ def replacing_ours(target: Path, is_ours: Callable[[Path], bool], what: str) -> 
 
 
 @contextmanager
-def locked(lock: Path, if_busy: str) -> Iterator[None]:
-    """Keep other processes out of this block. They are refused with the message `if_busy`."""
+def locked(lock: Path, if_busy: str, seconds: float = 0) -> Iterator[None]:
+    """Keep other processes out of this block. After `seconds`, they are told `if_busy`."""
     from filelock import FileLock, Timeout
 
     try:
-        held = FileLock(lock).acquire(timeout=0)
+        held = FileLock(lock, thread_local=False).acquire(seconds)
     except Timeout:
         raise LabkitError(if_busy) from None
     with held:
         yield
+
+
+def is_locked(lock: Path) -> bool:
+    with suppress(LabkitError), locked(lock, ""):
+        return False
+    return True
 
 
 def digest(file: Path) -> str:

@@ -1,18 +1,27 @@
-"""Find the files that a path names: with Python if they are local, and otherwise with Hadoop."""
+"""The files that a path names, as RDDs of lines or of blocks of lines.
+
+Python finds and opens those that are local, and Hadoop the others.
+"""
 
 import glob
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import labkit
+from labkit.cluster import executors
 from labkit.errors import LabkitError
 from labkit.spark import internals
 from labkit.support.writing import os_errors
+from labkit.text import blocks
+from labkit.text.blocks import BLOCK_BYTES, Block, Guessed, Split, split_blocks
 
+PARTITION_BYTES = 64 * 2**20
+LARGEST_WHOLE_FILE = 2**30
 PathLike = str | os.PathLike[str]
 _HIDDEN = ("_", ".")
 
@@ -25,6 +34,121 @@ class InputFile(NamedTuple):
     @property
     def local(self) -> bool:
         return self.name.startswith("/")
+
+
+def read_text(path: PathLike, partitions: int | None = None, encoding: str | None = None) -> Any:
+    """An RDD of the lines of a file, folder, glob or Hadoop URI, compressed or not.
+
+    Unlike `sc.textFile`, it reads encodings other than UTF-8, and reports a missing path at once.
+    """
+    return read_blocks(path, partitions, encoding).flatMap(Block.lines)
+
+
+def read_blocks(path: PathLike, partitions: int | None = None, encoding: str | None = None) -> Any:
+    """An RDD of the `Block`s of a file, folder, glob or Hadoop URI."""
+    sc, files = labkit.context(), list_files(path)
+    if encoding:
+        blocks.known_encoding(encoding)
+    executors.require_libraries(sc, "chardet")
+    executors.require_files(sc, [file.name for file in files if file.local])
+    guesses = sc.accumulator({}, _Guesses())
+
+    def guessed(name: str, guess: str) -> None:
+        guesses.add({guess: name})
+
+    if not all(file.local for file in files):
+        return _remote_blocks(files, encoding, guessed)
+    size, cores = sum(file.size for file in files), sc.defaultParallelism
+    waves = -(-size // (cores * PARTITION_BYTES))  # So that no core is idle in the last of them.
+    count = partitions or max(2, min(cores * waves, size // BLOCK_BYTES))
+    shares = share_out(files, count)
+    # A local file never passes through the JVM: each Python worker opens it for itself.
+    return sc.parallelize(shares, len(shares)).flatMap(
+        lambda share: (block for split in share for block in split_blocks(split, encoding, guessed))
+    )
+
+
+class _Guesses:
+    """Brings the tasks' guesses of encodings to the driver, which announces each one once."""
+
+    def zero(self, _: object) -> dict[str, str]:
+        return {}
+
+    def addInPlace(self, known: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+        for encoding in new.keys() - known.keys():
+            blocks.announce(new[encoding], encoding)
+        return new | known
+
+
+def share_out(files: Sequence[InputFile], count: int) -> list[list[Split]]:
+    """Lay the files end to end, and cut them into `count` shares of equal size."""
+    shares: list[list[Split]] = [[] for _ in range(count)]
+    step, offset = max(1, -(-sum(file.size for file in files) // count)), 0
+    for file in files:
+        start = 0
+        while start < file.size:
+            share = (offset + start) // step
+            end = min(file.size, (share + 1) * step - offset)
+            shares[share].append(Split(file.name, start, end))
+            start = end
+        offset += file.size
+    return shares
+
+
+def _remote_blocks(files: Sequence[InputFile], encoding: str | None, guessed: Guessed) -> Any:
+    """Blocks of files that only the JVM can open."""
+    sc = labkit.context()
+    large = [file for file in files if file.size > PARTITION_BYTES and _has_lines(file, encoding)]
+    whole = [file for file in files if file not in large]
+    for file in whole:
+        if file.size > LARGEST_WHOLE_FILE:
+            raise LabkitError(
+                f"{file.name} is over the limit of {LARGEST_WHOLE_FILE >> 30} GB for a remote file "
+                "that is compressed or in UTF-16. Unpack it, or cut it into several files."
+            )
+    parts = [_blocks_by_line(file, encoding, guessed) for file in large]
+    if whole:
+        contents = sc.binaryFiles(",".join(_for_spark(file.name) for file in whole))
+        splits = contents.map(lambda found: Split(found[0], content=found[1]))
+        parts.append(splits.flatMap(lambda split: split_blocks(split, encoding, guessed)))
+    return sc.union(parts)
+
+
+def _has_lines(file: InputFile, encoding: str | None) -> bool:
+    """Whether Hadoop can find the file's lines, and so share them among many tasks."""
+    system, path = hadoop_path(file.name)
+    with closing(system.open(path)) as stream:
+        head = bytes(stream.readNBytes(2))
+    return not (blocks.unpacker(file.name) or blocks.wide_encoding(head, encoding))
+
+
+def _blocks_by_line(file: InputFile, encoding: str | None, guessed: Guessed) -> Any:
+    def gather(index: int, rows: Iterable[Any]) -> Iterator[Block]:
+        first, rows = index == 0, iter(rows)
+        while lines := [row[0] for row in islice(rows, 50_000)]:
+            text = blocks.decode(b"\n".join([*lines, b""]), encoding, file.name, guessed)
+            yield Block(file.name, text.encode(), first)
+            first = False
+
+    # Cast to binary, a line keeps its own bytes, where textFile would have read them as UTF-8.
+    lines = labkit.session().read.text(_for_spark(file.name)).selectExpr("cast(value as binary)")
+    return lines.rdd.mapPartitionsWithIndex(gather)
+
+
+def _for_spark(uri: str) -> str:
+    """Spark reads a path as a glob, and cuts a list of them at commas outside braces."""
+    return escaped(uri).replace(",", r"{\,}")
+
+
+@contextmanager
+def worker_errors() -> Iterator[None]:
+    """Raise on the driver, as itself, a LabkitError that a Python worker raises in this block."""
+    try:
+        yield
+    except Exception as error:
+        if found := re.search(r"^labkit\.errors\.LabkitError: (.+)$", str(error), re.MULTILINE):
+            raise LabkitError(found[1]) from None
+        raise
 
 
 def is_uri(path: PathLike) -> bool:
@@ -41,14 +165,16 @@ def list_files(path: PathLike) -> list[InputFile]:
         # Java would pass over a dangling link, or a name that is not UTF-8, in silence.
         return local_files(local)
     system, located = hadoop_path(path)
+    entries = []
     with java_errors(path):
-        if system.exists(located):
-            found = [system.getFileStatus(located)]
-        else:
-            found = _visible(system.globStatus(_pattern(system, located)) or ())
-        if not found:
-            raise LabkitError(f"There is no file or folder at {located.toString()}.")
-        return _nonempty([file for each in found for file in _remote_files(system, each)], path)
+        for found in matches(system, located, _HIDDEN):
+            if found.isDirectory():
+                entries += _without(_HIDDEN, system.listStatus(found.getPath()))
+            else:
+                entries.append(found)
+        if folders := [entry for entry in entries if entry.isDirectory()]:
+            raise _nested(folders[0].getPath().toString())
+        return _nonempty([InputFile(e.getPath().toString(), e.getLen()) for e in entries], path)
 
 
 def local_files(path: PathLike) -> list[InputFile]:
@@ -60,8 +186,8 @@ def local_files(path: PathLike) -> list[InputFile]:
             found = {path}
         else:
             known = next(folder for folder in path.parents if folder.exists())
-            matches = _glob(known, str(path.relative_to(known)))
-            found = {match for match in matches if not match.name.startswith(_HIDDEN)}
+            matched = _glob(known, str(path.relative_to(known)))
+            found = {match for match in matched if not match.name.startswith(_HIDDEN)}
         if not found:
             raise LabkitError(f"There is no file or folder at {path}.")
         for entry in found:
@@ -94,25 +220,25 @@ def _glob(folder: Path, pattern: str) -> set[Path]:
     return {folder / name for name in glob.glob(pattern, root_dir=folder)}
 
 
-def _remote_files(system: Any, status: Any) -> Iterator[InputFile]:
-    entries = _visible(system.listStatus(status.getPath())) if status.isDirectory() else [status]
-    for entry in entries:
-        if entry.isDirectory():
-            raise _nested(entry.getPath().toString())
-        yield InputFile(entry.getPath().toString(), entry.getLen())
+def matches(system: Any, located: Any, hidden: tuple[str, ...] = ()) -> list[Any]:
+    """Hadoop's status of what is at a path, or else of what it matches as a glob.
 
-
-def _visible(statuses: Any) -> list[Any]:
-    return [status for status in statuses if not status.getPath().getName().startswith(_HIDDEN)]
-
-
-def _pattern(system: Any, located: Any) -> Any:
-    """The path as a glob, in which the folders that exist as they are written stay literal."""
+    The folders that exist as they are written stay literal. `hidden` starts names to leave out.
+    """
+    if system.exists(located):
+        return [system.getFileStatus(located)]
     folder = located
     while not (folder.isRoot() or system.exists(folder)):
         folder = folder.getParent()
     known = folder.toString()
-    return hadoop_path(escaped(known) + located.toString().removeprefix(known))[1]
+    _, pattern = hadoop_path(escaped(known) + located.toString().removeprefix(known))
+    if found := _without(hidden, system.globStatus(pattern) or ()):
+        return found
+    raise LabkitError(f"There is no file or folder at {located.toString()}.")
+
+
+def _without(hidden: tuple[str, ...], statuses: Any) -> list[Any]:
+    return [status for status in statuses if not status.getPath().getName().startswith(hidden)]
 
 
 def _nonempty(files: list[InputFile], path: PathLike) -> list[InputFile]:

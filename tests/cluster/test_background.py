@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from labkit.cluster import background, master
+from labkit.cluster import master, running
 from labkit.errors import LabkitError
 from labkit.spark.installation import find_installation
+from labkit.support import writing
 from tests.cluster.driver import addresses, environment
 from tests.spark.helpers import eventually, fake_spark, gone, program
 
@@ -36,11 +37,11 @@ def labkit(tmp_path, monkeypatch):
         )
 
     yield labkit
-    background.down()
+    running.down()
 
 
 def keeper():
-    return psutil.Process(json.loads(background._path("record.json").read_text())["keeper"])
+    return psutil.Process(json.loads(running._path("record.json").read_text())["keeper"])
 
 
 def family(process):
@@ -98,7 +99,7 @@ def test_up_a_job_and_down(labkit, tmp_path):
 
 @pytest.mark.slow
 def test_a_killed_keeper_takes_the_cluster_with_it_and_its_record_heals(labkit):
-    background._path("record.json").write_text("what a power cut left")
+    running._path("record.json").write_text("what a power cut left")
     assert labkit("cluster", "up", *SMALL).returncode == 0
     started = family(keeper())
     keeper().kill()
@@ -108,12 +109,12 @@ def test_a_killed_keeper_takes_the_cluster_with_it_and_its_record_heals(labkit):
 
 def test_down_spares_a_process_that_has_the_old_keepers_number(labkit):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
-        record = background.Record(other.pid, "spark://127.0.0.1:1", "", 1, 1, "1g")
-        stored = {"format": background.FORMAT, **record._asdict()}
-        background._path("record.json").write_text(json.dumps(stored))
+        record = running.Record(other.pid, "spark://127.0.0.1:1", "", 1, 1, "1g")
+        stored = {"format": running.FORMAT, **record._asdict()}
+        running._path("record.json").write_text(json.dumps(stored))
         done = labkit("cluster", "down")
         assert (done.returncode, done.stdout) == (0, "No cluster is up.\n")
-        assert other.poll() is None and not background._path("record.json").exists()
+        assert other.poll() is None and not running._path("record.json").exists()
 
 
 def test_a_master_that_fails_to_start_is_quoted_and_nothing_stays_up(labkit, tmp_path, monkeypatch):
@@ -123,17 +124,18 @@ def test_a_master_that_fails_to_start_is_quoted_and_nothing_stays_up(labkit, tmp
     program(home / "bin" / "spark-class", "echo no room at the inn; exit 1")
     monkeypatch.setenv("SPARK_HOME", str(home))
     with pytest.raises(LabkitError, match=r"master did not start.\n +no room at the inn"):
-        background.up(1, 1, "600m", 0)
-    assert background.status() is None
+        running.up(1, 1, "600m", 0)
+    assert running.status() is None
 
 
 def test_a_cluster_is_found_after_the_host_name_has_changed(labkit, monkeypatch):
-    record = background.Record(1, "spark://127.0.0.1:1", "", 1, 1, "1g")
-    with background._lock("keeper"), master.published(record.master, {"spark.a": "secret"}):
-        stored = {"format": background.FORMAT, **record._asdict()}
-        background._path("record.json").write_text(json.dumps(stored))
+    record = running.Record(1, "spark://127.0.0.1:1", "", 1, 1, "1g")
+    keeping = writing.locked(running._path("keeper.lock"), "")
+    with keeping, master.published(record.master, {"spark.a": "secret"}):
+        stored = {"format": running.FORMAT, **record._asdict()}
+        running._path("record.json").write_text(json.dumps(stored))
         monkeypatch.setattr(socket, "gethostname", lambda: "on-another-network")
-        assert background.up(1, 1, "1g", 0) == record
+        assert running.up(1, 1, "1g", 0) == record
         assert master.own_settings(record.master) == {"spark.a": "secret"}
         assert master.own_settings("spark://elsewhere.example:1") == {}
 

@@ -76,6 +76,14 @@ def test_any_bytes_and_awkward_names_survive_a_round_trip(far):
     assert labkit("fs", "cat", f"{far}/copy/{name}").stdout_bytes == data
 
 
+def test_a_glob_may_lie_in_a_folder_with_brackets_in_its_name(far, disk):
+    for name in ("week [1]", "week 1"):
+        (disk / name).mkdir()
+        (disk / name / "a.txt").touch()
+    fs("rm", f"{far}/week [1]/*.txt")
+    assert list(disk.glob("*/*")) == [disk / "week 1/a.txt"]
+
+
 def test_nothing_is_replaced_unasked_and_a_folder_never_is(far, disk):
     (disk / "book.txt").write_text("old")
     Path("other.txt").touch()

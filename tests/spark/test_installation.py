@@ -9,19 +9,22 @@ import pytest
 
 import labkit
 from labkit.errors import LabkitError
-from labkit.spark import archive, java
+from labkit.spark import archive, installation
 from labkit.spark.installation import find_installation
 from tests.spark.helpers import fake_java, fake_spark, program
 
 # The real interpreter, on a machine where Java is in none of the places that are searched.
-NO_JAVA = "import sys, labkit.spark.java as java; java.USUAL_PLACES = (); sys.prefix = '/nowhere'\n"
+NO_JAVA = """
+import sys, labkit.spark.installation
+labkit.spark.installation.USUAL_PLACES, sys.prefix = (), '/nowhere'
+"""
 
 
 @pytest.fixture
 def bare(clean, tmp_path):
     clean.setenv("PATH", str(tmp_path / "bin"))
     clean.setattr(sys, "prefix", str(tmp_path / "env"))
-    clean.setattr(java, "USUAL_PLACES", (str(tmp_path / "jvm" / "*"),))
+    clean.setattr(installation, "USUAL_PLACES", (str(tmp_path / "jvm" / "*"),))
     return clean
 
 
@@ -53,31 +56,31 @@ def test_each_system_has_its_install_command(bare, tmp_path, system, tool, comma
     program(tmp_path / "bin" / tool, "")
     bare.setattr(platform, "system", lambda: system)
     with pytest.raises(LabkitError, match=command):
-        java.find_java()
+        installation.find_java()
 
 
 @pytest.mark.parametrize("version", ["1.8.0_402", "11.0.2", "22", "26.0.1"])
 def test_an_unsupported_java_is_named_and_a_supported_one_preferred(bare, tmp_path, version):
     bare.setenv("JAVA_HOME", str(fake_java(tmp_path / "chosen", version)))
     with pytest.raises(LabkitError, match=r"but Java \d+ is at .*chosen"):
-        java.find_java()
+        installation.find_java()
     good = fake_java(tmp_path / "jvm" / "good", "21.0.1")
-    assert java.find_java() == (good, 21)
+    assert installation.find_java() == (good, 21)
 
 
 def test_java_25_needs_spark_4_2(bare, tmp_path):
     fake_java(tmp_path / "jvm" / "new", "25")
-    assert java.find_java("4.2.0").version == 25
+    assert installation.find_java("4.2.0").version == 25
     with pytest.raises(LabkitError, match="17 or 21"):
-        java.find_java("4.1.2")
+        installation.find_java("4.1.2")
 
 
 def test_condas_java_is_found_without_activation_but_java_home_wins(bare, tmp_path):
     fake_java(tmp_path / "jvm" / "system", "17")
     own = fake_java(tmp_path / "env" / "lib" / "jvm", "21")
-    assert java.find_java().home == own
+    assert installation.find_java().home == own
     bare.setenv("JAVA_HOME", str(fake_java(tmp_path / "chosen", "17")))
-    assert java.find_java().home == tmp_path / "chosen"
+    assert installation.find_java().home == tmp_path / "chosen"
 
 
 @pytest.mark.parametrize("java_home", [None, "usr"])
@@ -88,14 +91,14 @@ def test_a_stub_like_that_of_macos_is_asked_for_the_real_home(bare, tmp_path, ja
     bare.setenv("PATH", str(tmp_path / "usr/bin"))
     if java_home:
         bare.setenv("JAVA_HOME", str(tmp_path / java_home))
-    assert java.find_java() == (tmp_path / "my jdk", 21)
+    assert installation.find_java() == (tmp_path / "my jdk", 21)
 
 
 def test_a_java_that_never_answers_is_passed_over(bare, tmp_path):
     program(tmp_path / "bin" / "java", "exec /bin/sleep 100")
-    bare.setattr(java, "_ANSWER_SECONDS", 0.1)
+    bare.setattr(installation, "_ANSWER_SECONDS", 0.1)
     good = fake_java(tmp_path / "jvm" / "good", "21.0.1")
-    assert java.find_java().home == good
+    assert installation.find_java().home == good
 
 
 @pytest.mark.parametrize(
@@ -141,7 +144,7 @@ def test_java_is_found_with_the_standard_library_alone(run, found):
         sys.executable,
         "-S",
         "-m",
-        "labkit.spark.java",
+        "labkit.spark.installation",
         PYTHONPATH=checkout,
         JAVA_HOME=found.java.home,
     )

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import labkit
-from labkit.spark import archive, java
+from labkit.spark import archive, installation
 from tests.spark.helpers import ANSWER, JOB, eventually, fake_java, fake_spark, gone, program
 
 pytestmark = pytest.mark.slow
@@ -147,10 +147,9 @@ def test_it_starts_with_a_cache_that_cannot_be_written(python, tmp_path):
 
 
 def test_it_starts_on_another_java(python, found):
-    homes = filter(None, map(java._inspect, java._programs()))
-    others = [
-        j for j in homes if j.version in set(java.supported(found.version)) - {found.java.version}
-    ]
+    homes = filter(None, map(installation._inspect_java, installation._java_programs()))
+    versions = set(installation.supported_javas(found.version)) - {found.java.version}
+    others = [java for java in homes if java.version in versions]
     if not others:
         pytest.skip("only one supported Java is installed")
     said = python(f"{START}; print(sc._jvm.Runtime.version().feature())", JAVA_HOME=others[0].home)
@@ -225,5 +224,5 @@ def test_nothing_outlives_python(env, tmp_path, end):
 def test_an_archive_is_for_one_spark_and_one_java(found, tmp_path):
     from dataclasses import replace
 
-    other = replace(found, java=java.Java(fake_java(tmp_path, "17"), found.java.version))
+    other = replace(found, java=installation.Java(fake_java(tmp_path, "17"), found.java.version))
     assert archive.location(other) != archive.location(found) and not archive.load(other)

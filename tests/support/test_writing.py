@@ -71,7 +71,9 @@ def test_a_lock_refuses_a_second_holder_until_it_is_let_go(tmp_path):
     lock = tmp_path / "lock"
     for _ in range(2):
         with writing.locked(lock, "first"), pytest.raises(LabkitError, match="second"):
+            assert writing.is_locked(lock)
             writing.locked(lock, "second").__enter__()
+        assert not writing.is_locked(lock)
 
 
 def test_a_file_stops_being_ours_when_it_is_edited(tmp_path):

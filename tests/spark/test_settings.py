@@ -8,12 +8,12 @@ import pytest
 
 import labkit
 from labkit.errors import LabkitError
-from labkit.spark import request, settings, ui
+from labkit.spark import settings, ui
 
 
 def test_options_are_settings_and_stop_at_the_script():
     words = "--master=local[3] --conf a=b=c --driver-memory 1g job.py --master x".split()  # noqa: SIM905
-    asked, rest = request.parse_options(words)
+    asked, rest = settings.parse_options(words)
     assert asked == {"spark.master": "local[3]", "a": "b=c", "spark.driver.memory": "1g"}
     assert rest == ["job.py", "--master", "x"]
 
@@ -29,7 +29,7 @@ def test_options_are_settings_and_stop_at_the_script():
 )
 def test_a_bad_option_is_named(words, says):
     with pytest.raises(LabkitError, match=says):
-        request.parse_options(words)
+        settings.parse_options(words)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
@@ -45,14 +45,14 @@ def test_spark_defaults_are_read_however_they_were_saved(clean, tmp_path, encodi
     ]
     (tmp_path / "spark-defaults.conf").write_bytes(ending.join(lines).encode(encoding))
     expected = {"spark.master": "local[3]", "spark.b": "é two", "spark.c": "d:eé"}
-    assert request.from_environment(tmp_path) == (expected, [])
+    assert settings.from_environment(tmp_path) == (expected, [])
 
 
 def test_the_more_particular_source_wins(clean, tmp_path):
     (tmp_path / "spark-defaults.conf").write_text("spark.master local[1]\nspark.a 1\nspark.b 1")
     clean.setenv("PYSPARK_SUBMIT_ARGS", "--master local[2] --conf spark.b=2 pyspark-shell")
     clean.setenv("LABKIT_MASTER", "local[3]")
-    asked, _ = request.from_environment(tmp_path)
+    asked, _ = settings.from_environment(tmp_path)
     assert asked == {"spark.master": "local[3]", "spark.a": "1", "spark.b": "2"}
 
 
@@ -70,14 +70,14 @@ def test_the_more_particular_source_wins(clean, tmp_path):
 )
 def test_a_broken_variable_is_passed_over_and_named(clean, tmp_path, name, value):
     clean.setenv(name, value)
-    asked, [note] = request.from_environment(tmp_path)
+    asked, [note] = settings.from_environment(tmp_path)
     assert asked == {} and note.startswith(name)
 
 
 def test_a_job_for_a_misspelt_cluster_does_not_run_locally_in_silence(clean, tmp_path, caplog):
     clean.setenv("LABKIT_MASTER", "spark://cluster.example")
-    assert request.over_environment({"spark.master": "local"}, tmp_path) and not caplog.text
-    assert request.over_environment({}, tmp_path) == {}
+    assert settings.over_environment({"spark.master": "local"}, tmp_path) and not caplog.text
+    assert settings.over_environment({}, tmp_path) == {}
     assert "LABKIT_MASTER is not a master, so Spark runs on local[*]" in caplog.text
 
 
@@ -88,8 +88,8 @@ def test_a_broken_argument_is_refused(given):
 
 
 def defaults(tmp_path, python="python", **asked):
-    scratch = SimpleNamespace(folder=tmp_path, sockets=tmp_path)
-    return settings.with_defaults({f"spark.{k}": v for k, v in asked.items()}, scratch, python)
+    asked = {f"spark.{key}": value for key, value in asked.items()}
+    return settings.with_defaults(asked, python, tmp_path, tmp_path)
 
 
 def test_local_speed_ups_drop_out_for_a_cluster(tmp_path):
@@ -110,8 +110,8 @@ def test_the_users_collector_is_not_contradicted(clean):
 
 def test_spark_remote_is_not_dropped_in_silence(clean, tmp_path, caplog):
     clean.setenv("SPARK_REMOTE", "local")
-    assert request.from_environment(tmp_path)[1][0].startswith("SPARK_REMOTE is not used")
-    request.refuse_spark_connect()
+    assert settings.from_environment(tmp_path)[1][0].startswith("SPARK_REMOTE is not used")
+    settings.refuse_spark_connect()
     assert "SPARK_REMOTE is not used" in caplog.text and "SPARK_REMOTE" not in os.environ
 
 
