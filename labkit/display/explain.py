@@ -3,13 +3,11 @@
 import re
 import sys
 import textwrap
-from contextlib import suppress
 from pathlib import Path
 from pickle import PicklingError
 
-from labkit.display.code import cell_name
-from labkit.display.failure import Failure, Line, own_line
-from labkit.display.mistakes import MISTAKES
+from labkit.display.code import Failure, Line, cell_name, own_line
+from labkit.display.mistakes import diagnose
 from labkit.spark import internals
 
 _JAVA_CAUSE = re.compile(r"^(?:: |Caused by: )(?:[\w$]+\.)*(.+)$", re.MULTILINE)
@@ -25,7 +23,7 @@ def explain(error: BaseException) -> str | None:
     failure = Failure(error)
     if failure.on_worker and failure.text.startswith("labkit.errors."):
         return failure.text.partition(": ")[2]
-    cause, cure = _diagnose(failure)
+    cause, cure = diagnose(failure)
     if failure.on_worker:
         where = _show("Raised on a worker", failure.worker)
         lines = [
@@ -46,18 +44,6 @@ def explain(error: BaseException) -> str | None:
 def student_line(error: BaseException) -> list[str]:
     """Where in the student's own code any error arose: a heading, and the line itself."""
     return _show("Your line", Failure(error).driver)
-
-
-def _diagnose(failure: Failure) -> tuple[str, str]:
-    """The cause and the cure of the first mistake that fits. They are empty if none does."""
-    for mistake in MISTAKES:
-        if match := re.search(mistake.says, failure.text, re.MULTILINE):
-            # Looking at the student's values may fail, and must not hide the error itself.
-            with suppress(Exception):
-                if evidence := mistake.evidence(failure):
-                    words = match.groupdict() | {"name": evidence}
-                    return mistake.cause.format_map(words), mistake.cure.format_map(words)
-    return "", ""
 
 
 def _gist(text: str) -> list[str]:

@@ -1,10 +1,190 @@
-"""The mistakes that labkit explains. The first that fits an error is the one that is shown."""
+"""The mistakes that labkit explains, and the evidence that tells apart those with one message."""
 
+import ast
+import builtins
+import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from labkit.display import evidence
-from labkit.display.failure import Failure
+from labkit.display.code import Failure, nodes, own_line, source_of
+
+_ON_VALUES = ("sum", "max", "min", "round", "abs", "len")
+_ONLY_PRINT = ("show", "printSchema", "explain")
+_USE_SPARKS = "Use Spark's: F.{name}(...), after `from pyspark.sql import functions as F`."
+_PATH = r"(?:file:(?://)?)?(?P<path>.+?)"
+_RESTART = "Run the cell with labkit.context() again, then the cells that made your data."
+_MORE_MEMORY = 'For more room, call sc.stop() and then labkit.context(memory="4g").'
+
+
+def diagnose(failure: Failure) -> tuple[str, str]:
+    """The cause and the cure of the first mistake that fits. They are empty if none does."""
+    for mistake in MISTAKES:
+        if match := re.search(mistake.says, failure.text, re.MULTILINE):
+            # Looking at the student's values may fail, and must not hide the error itself.
+            with suppress(Exception):
+                if evidence := mistake.evidence(failure):
+                    words = match.groupdict() | {"name": evidence}
+                    return mistake.cause.format_map(words), mistake.cure.format_map(words)
+    return "", ""
+
+
+# Evidence: something false if it does not fit, and otherwise True or the name that is at fault.
+
+
+def on_the_driver(failure: Failure) -> bool:
+    return failure.is_sparks and not failure.on_worker
+
+
+def from_spark(failure: Failure) -> bool:
+    return failure.is_sparks
+
+
+def in_a_workers_library(failure: Failure) -> bool:
+    return failure.on_worker and not (failure.worker and failure.worker[-1].is_own)
+
+
+def compares_an_and(failure: Failure) -> bool:
+    """Whether a comparison has `a & b` or `a | b` for one of its sides."""
+    comparisons = (node for node in failure.code if isinstance(node, ast.Compare))
+    sides = (side for each in comparisons for side in (each.left, *each.comparators))
+    return any(isinstance(getattr(side, "op", None), ast.BitAnd | ast.BitOr) for side in sides)
+
+
+def chains_comparisons(failure: Failure) -> bool:
+    return isinstance(node := failure.code[0], ast.Compare) and len(node.ops) > 1
+
+
+def uses_in(failure: Failure) -> bool:
+    return isinstance(node := failure.code[0], ast.Compare) and isinstance(node.ops[0], ast.In)
+
+
+def method_for_column(failure: Failure) -> str | None:
+    """A column that was written as an attribute, though a method has the same name."""
+    from pyspark.sql import DataFrame, Row
+
+    called = [node.func for node in failure.code if isinstance(node, ast.Call)]
+    for node in failure.code:
+        if isinstance(node, ast.Attribute) and node not in called:
+            owner = failure.value_of(node.value)
+            if isinstance(owner, DataFrame | Row) and callable(getattr(type(owner), node.attr, 0)):
+                columns = owner.columns if isinstance(owner, DataFrame) else owner.asDict()
+                if node.attr in columns:
+                    return node.attr
+    return None
+
+
+def tuple_method_on_a_worker(failure: Failure) -> str | None:
+    line = own_line(failure.worker)
+    found = line and re.search(r"\w\.(count|index)\b(?!\s*\()", line.source)
+    return found[1] if found else None
+
+
+def result_of_show(failure: Failure) -> str | None:
+    """The printing method whose result was used, at once or by way of a variable."""
+    used = failure.code[1:]
+    for node in failure.code:
+        if isinstance(node, ast.Name) and failure.value_of(node) is None:
+            used += _assigned(failure, node.id)[-1:]
+    for node in used:
+        match node:
+            case ast.Call(ast.Attribute(attr=method)) if method in _ONLY_PRINT:
+                while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+                    node = node.func if isinstance(node, ast.Call) else node.value
+                # Pictures have a show() too. None is what `df = df.show()` has left.
+                owner = failure.value_of(node)
+                if owner is None or type(owner).__module__.startswith("pyspark."):
+                    return method
+    return None
+
+
+def _assigned(failure: Failure, name: str) -> list[ast.expr]:
+    """What has been assigned to a variable, in a notebook's earlier cells and above the error."""
+    line = own_line(failure.driver)
+    assert line
+    earlier = [(cell, sys.maxsize) for cell in failure.variables.get("_ih", [])[:-1]]
+    found = []
+    for source, limit in [*earlier, (source_of(line.file), line.number)]:
+        assignments = [node for node in nodes(source) if isinstance(node, ast.Assign)]
+        for node in sorted(assignments, key=lambda node: node.lineno):
+            if (node.end_lineno or 0) < limit and name in map(ast.unparse, node.targets):
+                found.append(node.value)
+    return found
+
+
+def calls_a_builtin(failure: Failure) -> str | None:
+    return _builtin(failure, failure.code[0])
+
+
+def builtin_on_a_name(failure: Failure) -> str | None:
+    """Python's own function, called on a string in a line that builds a query."""
+    line = own_line(failure.driver)
+    if line and re.search(r"\.(agg|select|withColumn)\(", source_of(line.file) or line.source):
+        for node in failure.code:
+            match node:
+                case ast.Call(args=[ast.Constant(str())]):
+                    if (name := _builtin(failure, node)) in ("sum", "max", "min"):
+                        return name
+    return None
+
+
+def _builtin(failure: Failure, node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(ast.Name(name)) if name in _ON_VALUES and name not in failure.variables:
+            return name
+    return None
+
+
+def sparks_for_a_builtin(failure: Failure) -> str | None:
+    """A name of Python's own that was written bare, and turned out to be Spark's function."""
+    stack = failure.worker or failure.driver
+    called = [line.function for line in stack if "/pyspark/sql/functions/" in line.file][:1]
+    if stack[-1].file.endswith("/pyspark/sql/utils.py"):  # The arguments did not fit.
+        called += re.findall(r"^TypeError: (\w+)\(\)", failure.text)
+    line = own_line(failure.worker)
+    code = nodes(source_of(line.file)) if line else failure.code
+    bare = {n.id for n in code if isinstance(n, ast.Name) and (not line or n.lineno == line.number)}
+    return next((name for name in called if hasattr(builtins, name) and name in bare), None)
+
+
+def none_for_an_argument(failure: Failure) -> str | None:
+    """The parameter of a UDF that its failing line used as the error describes."""
+    # Spark trims a UDF's traceback to start at the UDF, and does not trim an RDD's.
+    if not (failure.worker and failure.worker[0].is_own and (line := own_line(failure.worker))):
+        return None
+    code = nodes(source_of(line.file))
+    functions = (node for node in code if isinstance(node, ast.Lambda | ast.FunctionDef))
+    for function in (f for f in functions if getattr(f, "name", "<lambda>") == line.function):
+        inside = list(ast.walk(function))
+        stored = {n.id for n in inside if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+        parameters = {each.arg for each in function.args.args} - stored
+        for node in (n for n in inside if getattr(n, "lineno", 0) == line.number):
+            for suspect in _could_be_none(node, failure.text):
+                if isinstance(suspect, ast.Name) and suspect.id in parameters:
+                    return suspect.id
+    return None
+
+
+def _could_be_none(node: ast.AST, message: str) -> list[ast.expr]:
+    """The parts of an expression that would raise this message if they were None."""
+    match node:
+        case ast.Attribute(value, attribute) if f"no attribute '{attribute}'" in message:
+            return [value]
+        case ast.Subscript(value) if "subscriptable" in message:
+            return [value]
+        case ast.BinOp(left, _, right) if re.search("operand|concatenate|multiply", message):
+            return [left, right]
+        case ast.Compare(left, _, others) if re.search("supported between|iterable", message):
+            return [left, *others]
+        case ast.For(iter=source) | ast.GeneratorExp(generators=[ast.comprehension(iter=source)]):
+            return [source] if "iterable" in message else []
+        case ast.ListComp(generators=[ast.comprehension(iter=source)]) if "iterable" in message:
+            return [source]
+        case ast.Call(function, arguments) if getattr(function, "attr", "") != "get":
+            about_a_call = re.search(r"\(\)|expected|must be|iterable|__round__", message)
+            return arguments if about_a_call else []
+    return []
 
 
 class Mistake(NamedTuple):
@@ -12,19 +192,9 @@ class Mistake(NamedTuple):
     """A pattern for the error's text. Its named groups can be quoted in the cause and the cure."""
     cause: str
     cure: str
-    evidence: Callable[[Failure], object] = evidence.on_the_driver
+    evidence: Callable[[Failure], object] = on_the_driver
     """What else must be so. Its result can be quoted as {name}."""
 
-
-_USE_SPARKS = "Use Spark's: F.{name}(...), after `from pyspark.sql import functions as F`."
-_PATH = r"(?:file:(?://)?)?(?P<path>.+?)"
-_RESTART = "Run the cell with labkit.context() again, then the cells that made your data."
-_MORE_MEMORY = 'For more room, call sc.stop() and then labkit.context(memory="4g").'
-_CUT_LINEAGE = (
-    "The lineage is too long: a loop has stacked up so many steps that the stack overflowed.",
-    "Cut it every ten rounds or so: rdd.checkpoint() and then an action, or df = df.checkpoint(). "
-    "Caching does not cut it.",
-)
 
 MISTAKES = [
     # Python's habits, on columns.
@@ -33,19 +203,19 @@ MISTAKES = [
         "Python works out & and | before a comparison, so it reads a > 0 & b > 1 as "
         "a > (0 & b) > 1.",
         "Put each comparison in parentheses: (a > 0) & (b > 1).",
-        evidence.compares_an_and,
+        compares_an_and,
     ),
     Mistake(
         r"CANNOT_CONVERT_COLUMN_INTO_BOOL",
         "Python joins a chain of comparisons with `and`, which does not work on columns.",
         "For 0 < x < 3, write (x > 0) & (x < 3). Or use x.between(1, 2), which includes both ends.",
-        evidence.chains_comparisons,
+        chains_comparisons,
     ),
     Mistake(
         r"CANNOT_CONVERT_COLUMN_INTO_BOOL",
         "Python's `in` does not work on a column.",
         "Write column.isin(1, 2, 3).",
-        evidence.uses_in,
+        uses_in,
     ),
     Mistake(
         r"'(?:builtin_function_or_)?method'|'function' object|(?:got|type) (?:method|bool)"
@@ -53,13 +223,13 @@ MISTAKES = [
         "Here .{name} is the method {name}(), which hides the column of that name.",
         'Write ["{name}"] in place of .{name}, or rename the column with alias or '
         "withColumnRenamed.",
-        evidence.method_for_column,
+        method_for_column,
     ),
     Mistake(
         r"'builtin_function_or_method'",
         "Here .{name} is a method.",
         'For the column of a Row, write row["{name}"]. To call the method, add parentheses.',
-        evidence.tuple_method_on_a_worker,
+        tuple_method_on_a_worker,
     ),
     Mistake(
         r"Argument `condition` should be .*got function",
@@ -71,32 +241,32 @@ MISTAKES = [
         r"'NoneType'|got NoneType",
         "{name}() only prints. It returns None, and this line uses that None as a DataFrame.",
         "Keep the DataFrame first, as in result = df.filter(...), and then call result.{name}().",
-        evidence.result_of_show,
+        result_of_show,
     ),
     Mistake(
         r"CANNOT_CONVERT_COLUMN_INTO_BOOL",
         "That is Python's own {name}, which cannot compare columns.",
         "For the larger or smaller of two columns in each row, use F.greatest or F.least.",
-        evidence.calls_a_builtin,
+        calls_a_builtin,
     ),
     Mistake(
         r"'Column' has no len",
         "That is Python's own len, which works on values and not on a column.",
         "Use F.length for a string, F.size for an array, or df.count() for the number of rows.",
-        evidence.calls_a_builtin,
+        calls_a_builtin,
     ),
     Mistake(
         r"Column is not iterable|Column doesn't define __round__|abs\(\): 'Column'",
         "That is Python's own {name}, which works on values and not on a column.",
         _USE_SPARKS,
-        evidence.calls_a_builtin,
+        calls_a_builtin,
     ),
     Mistake(
         r"all exprs should be Column|for \+: 'int' and 'str'|'str' object has no attribute 'alias'"
         r"|UNRESOLVED_COLUMN.* name `.` cannot",
         "That is Python's own {name}, which works on the letters of the column's name.",
         _USE_SPARKS,
-        evidence.builtin_on_a_name,
+        builtin_on_a_name,
     ),
     Mistake(
         r"TypeError|AssertionError|SESSION_OR_CONTEXT",
@@ -104,7 +274,7 @@ MISTAKES = [
         "hidden Python's own.",
         "Import them as `from pyspark.sql import functions as F`, and write F.{name} for a column. "
         "Then restart the kernel, or run `del {name}`, to have Python's {name} back.",
-        evidence.sparks_for_a_builtin,
+        sparks_for_a_builtin,
     ),
     # Joins and UDFs.
     Mistake(
@@ -125,7 +295,7 @@ MISTAKES = [
         r"NoneType",
         "A NULL in the column reaches a UDF as None, even past a when() or a test joined with &.",
         "Begin the function with: if {name} is None: return None",
-        evidence.none_for_an_argument,
+        none_for_an_argument,
     ),
     # Making and reading DataFrames.
     Mistake(
@@ -135,7 +305,7 @@ MISTAKES = [
         "values.",
         'Write spark.createDataFrame([(x,) for x in values], ["x"]), with the comma. For an RDD, '
         "first map(lambda x: (x,)).",
-        evidence.from_spark,
+        from_spark,
     ),
     Mistake(
         r"CANNOT_DETERMINE_TYPE",
@@ -148,7 +318,7 @@ MISTAKES = [
         "A column of floats also holds an int, and createDataFrame converts neither to the other.",
         "Make them all floats, with float(x), or by writing 1.0 for 1. A schema alone will not do "
         "it.",
-        evidence.from_spark,
+        from_spark,
     ),
     Mistake(
         r"Illegal Parquet type: INT64 \(TIMESTAMP\(NANOS",
@@ -194,19 +364,19 @@ MISTAKES = [
         r"cannot unpack|values to unpack",
         "An operation by key needs rows that are (key, value).",
         "",
-        evidence.in_a_workers_library,
+        in_a_workers_library,
     ),
     Mistake(
         r"unhashable type",
         "A key must be hashable:",
         "use a tuple, not a list, set or dict.",
-        evidence.in_a_workers_library,
+        in_a_workers_library,
     ),
     Mistake(
         r"^ModuleNotFoundError",
         "Keep the module beside the notebook, or send it with sc.addPyFile.",
         "On a cluster, a library must be installed on every machine.",
-        evidence.in_a_workers_library,
+        in_a_workers_library,
     ),
     # Running a job.
     Mistake(
@@ -217,7 +387,10 @@ MISTAKES = [
         "or join the two data sets.",
     ),
     Mistake(
-        r"excessively deep recursion|java\.lang\.StackOverflowError|^RecursionError", *_CUT_LINEAGE
+        r"excessively deep recursion|java\.lang\.StackOverflowError|^RecursionError",
+        "The lineage is too long: a loop has stacked up so many steps that the stack overflowed.",
+        "Cut it every ten rounds or so: rdd.checkpoint() and then an action, or "
+        "df = df.checkpoint(). Caching does not cut it.",
     ),
     Mistake(
         r"cannot pickle '_thread\.R?[lL]ock'",
