@@ -9,13 +9,13 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum
 from importlib import metadata
 from operator import add
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -36,8 +36,7 @@ class Status(Enum):
     FAILED = "FAILED"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     subject: str
     status: Status
     text: str
@@ -52,20 +51,9 @@ Results = Iterator[tuple[Status, str]]
 
 def examine() -> Iterator[Finding]:
     """Each finding as it is made. A check that fails does not stop the others."""
-    checks: dict[str, Callable[[], Results]] = {
-        "System": _system,
-        "Python": _python,
-        "Spark": _spark,
-        "Java": _java,
-        "Settings": _settings,
-        "Memory": _memory,
-        "Disk": _disk,
-        "Loopback": _loopback,
-        "Data": _data,
-        "Job": _job,
-        "Log": _log,
-    }
-    for subject, check in checks.items():
+    machine = (_system, _python, _spark, _java, _settings, _memory, _disk, _loopback)
+    for check in (*machine, _data, _job, _log):
+        subject = check.__name__.strip("_").title()
         try:
             for status, text in check():
                 yield Finding(subject, status, text)
@@ -186,22 +174,16 @@ def _job() -> Results:
     if not (prepared := archive.load(find_installation())):
         yield Status.NOTE, "Starts are slower until the class archive has been made in the cache."
     elif not prepared.options:
-        folder = archive.location(find_installation()).parent
-        yield (
-            Status.NOTE,
-            f"Java made no class archive, so starts are slower. To retry, delete {folder}",
-        )
+        fix = f"To retry, delete {archive.location(find_installation()).parent}"
+        yield Status.NOTE, f"Java made no class archive, so starts are slower. {fix}"
 
 
 def _log() -> Results:
-    logs = sorted(scratch.log_folder().glob("spark-*.log"))
-    if logs:
-        yield (
-            Status.OK,
-            f"Each session has its own in {logs[-1].parent}\nThe latest: {logs[-1].name}",
-        )
+    folder = scratch.log_folder()
+    if latest := max(folder.glob("spark-*.log"), default=None):
+        yield Status.OK, f"Each session has its own in {folder}\nThe latest: {latest.name}"
     else:
-        yield Status.NOTE, f"There is none yet in {scratch.log_folder()}"
+        yield Status.NOTE, f"There is none yet in {folder}"
 
 
 def listening(pid: int | None = None) -> list[tuple[str, int]]:

@@ -8,10 +8,9 @@ import ast
 import builtins
 import re
 import sys
-from types import TracebackType
 from typing import Any
 
-from labkit.classroom.sql_magic import sql
+import labkit
 from labkit.errors import DatasetUnavailable, LabkitError
 from labkit.support import names
 
@@ -24,11 +23,6 @@ def install(shell: Any) -> None:
     shell.events.register("pre_run_cell", failures.before_cell)
     shell.events.register("post_run_cell", failures.after_cell)
     shell.events.register("pre_run_cell", _refresh_tables)
-
-    def trace(label: str, cell: str) -> None:
-        """Run the cell, then draw what Spark did. Any words after %%trace are the title."""
-        _run_traced(shell, label.strip(), cell)
-
     shell.register_magic_function(trace, "cell")
     shell.register_magic_function(sql, "cell")
 
@@ -38,23 +32,26 @@ def _refresh_tables(_: object) -> None:
         warehouse.refresh()
 
 
-def _run_traced(shell: Any, label: str, cell: str) -> None:
-    """Run `cell` as IPython would, so that its errors and its last value show as usual."""
+def sql(first_line: str, rest: str) -> None:
+    """Run the cell as one statement of Spark SQL, and show the first 20 rows of its result."""
+    result = labkit.session().sql(f"{first_line}\n{rest}")
+    if result.columns:  # A statement such as CREATE TABLE has none.
+        result.show(truncate=False)
+
+
+def trace(label: str, cell: str) -> None:
+    """Run the cell, then draw what Spark did. Any words after %%trace are the title."""
+    from IPython import get_ipython
     from IPython.display import display
 
-    from labkit.tracing import trace
-
+    shell: Any = get_ipython()
     source = shell.transform_cell(cell)
-    name = shell.compile.cache(source)
+    name = shell.compile.cache(source)  # So that its errors quote its lines.
     tree = ast.parse(source, name)
-    last = tree.body[-1] if tree.body else None
-    value = None
-    with trace(label) as recorded:
-        if isinstance(last, ast.Expr):
-            exec(compile(ast.Module(tree.body[:-1], []), name, "exec"), shell.user_ns)
-            value = eval(compile(ast.Expression(last.value), name, "eval"), shell.user_ns)
-        else:
-            exec(compile(tree, name, "exec"), shell.user_ns)
+    last: Any = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    with labkit.trace(label.strip()) as recorded:
+        exec(compile(tree, name, "exec"), shell.user_ns)
+        value = last and eval(compile(ast.Expression(last.value), name, "eval"), shell.user_ns)
     if value is not None and not source.rstrip().endswith(";"):
         display(value)
     display(recorded)
@@ -70,12 +67,7 @@ class Failures:
         self._cell = ""
 
     def show(
-        self,
-        shell: Any,
-        kind: type[BaseException],
-        error: BaseException,
-        trace: TracebackType | None,
-        tb_offset: int | None = None,
+        self, shell: Any, kind: Any, error: BaseException, stack: Any, tb_offset: int | None = None
     ) -> None:
         from labkit.display.explain import explain
 
@@ -85,13 +77,13 @@ class Failures:
                 pyplot.close("all")  # Or a figure that the cell had begun would be shown empty.
             print(error if isinstance(error, DatasetUnavailable) else f"○ Skipped: {reason}")
         elif message := str(error) if isinstance(error, LabkitError) else explain(error):
-            sys.last_type, sys.last_value, sys.last_traceback = kind, error, trace  # for %tb
+            sys.last_type, sys.last_value, sys.last_traceback = kind, error, stack  # for %tb
             more = [] if isinstance(error, LabkitError) else ["(For the full trace: %tb)"]
             shell._showtraceback(kind, error, [*message.splitlines(), *more])
         elif isinstance(error, SyntaxError):
             shell.showsyntaxerror()
         else:
-            shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
+            shell.showtraceback((kind, error, stack), tb_offset=tb_offset)
 
     def before_cell(self, info: Any) -> None:
         self._before, self._cell = dict(self._shell.user_ns), info.raw_cell

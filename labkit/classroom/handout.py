@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 import nbformat
 
-from labkit.classroom import leaks
-from labkit.classroom.rebuild import METADATA
+from labkit.classroom.leaks import refuse as refuse_leaks
+from labkit.classroom.rebuild import clear_metadata
 from labkit.errors import LabkitError
 from labkit.exercises import blanks, checks_file, course, excerpt, recorded, solutions
 from labkit.exercises.course import Lesson
@@ -29,8 +29,12 @@ def hand_out(lesson: Lesson, workspace: Path) -> set[str]:
     _refuse_clashes(lesson)
     public = Lesson(workspace / course.HANDED_OUT / lesson.path.name)
     names = [exercise.name for exercise in lesson.exercises]
-    blank = _blank_copy(lesson, names)
-    helpers = leaks.refuse(lesson.path, read(lesson, helpers=True).cells, blank.cells, names)
+    blank = read(lesson)
+    try:
+        blanks.blank_cells(blank, names)
+    except ValueError as error:
+        raise LabkitError(f"{lesson.path}: {error}") from error
+    helpers = refuse_leaks(lesson.path, read(lesson, helpers=True).cells, blank.cells, names)
     pictures = _pictures(lesson, blank)
     files = {
         public.path: f"{nbformat.writes(blank)}\n".encode(),
@@ -52,7 +56,7 @@ def hand_out(lesson: Lesson, workspace: Path) -> set[str]:
 
 
 def read(lesson: Lesson, helpers: bool = False) -> Any:
-    """The solved notebook, less its private cells and the metadata, where widgets keep outputs.
+    """The solved notebook, less its private cells and its metadata.
 
     With `helpers`, it keeps the private cells that the solutions need.
     """
@@ -64,10 +68,9 @@ def read(lesson: Lesson, helpers: bool = False) -> Any:
     except Exception as error:
         cause = str(error.__cause__ or error).splitlines()[0]
         raise LabkitError(f"{lesson.path} is not a notebook: {cause}") from error
-    notebook.metadata = nbformat.from_dict(METADATA)
+    clear_metadata(notebook)
     for cell in notebook.cells:
         cell.source = cell.source.replace("\r\n", "\n")
-        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
     return notebook
 
 
@@ -107,15 +110,6 @@ def _record(lesson: Lesson) -> bytes:
         ) from error
     except Exception as error:
         raise LabkitError(checks_file.blame(lesson.checks, error)) from error
-
-
-def _blank_copy(lesson: Lesson, names: list[str]) -> Any:
-    notebook = read(lesson)
-    try:
-        blanks.blank_cells(notebook, names)
-    except ValueError as error:
-        raise LabkitError(f"{lesson.path}: {error}") from error
-    return notebook
 
 
 def _pictures(lesson: Lesson, blank: Any) -> list[Path]:

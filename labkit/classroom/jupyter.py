@@ -25,24 +25,31 @@ def launch(folder: Path, options: Sequence[str], hub: bool = False) -> NoReturn:
     }
     settings = _settings(folder.resolve(), hub).items()
     flags = [f"--{key}={value}" for key, value in settings if key.split(".")[1] not in given]
-    environment = os.environ | {
-        # JupyterLab's terminals and kernels should find this environment, activated or not.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+    configs = filter(None, [os.environ.get("JUPYTER_CONFIG_PATH"), str(_CONFIG)])
+    environment = kernel_environment() | {
         "JUPYTER_PREFER_ENV_PATH": "1",
-        "JUPYTER_CONFIG_PATH": os.pathsep.join(
-            filter(None, [os.environ.get("JUPYTER_CONFIG_PATH"), str(_CONFIG)])
-        ),
+        "JUPYTER_CONFIG_PATH": os.pathsep.join(configs),
     }
     server = "jupyterhub.singleuser" if hub else "jupyterlab"
     os.chdir(folder)
     os.execve(sys.executable, [sys.executable, "-P", "-m", server, *flags, *options], environment)
 
 
+def kernel_environment() -> dict[str, str]:
+    return os.environ | {
+        # Terminals and kernels should find this environment, activated or not.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        # `rdd.lookup` hashes its key on the driver, which must agree with the workers. Python
+        # reads the seed only as it starts, so labkit.context() would be too late to set it.
+        "PYTHONHASHSEED": "0",
+    }
+
+
 def _settings(folder: Path, hub: bool) -> dict[str, Any]:
     shell = shlex.quote(os.environ.get("SHELL") or "sh")
     settings: dict[str, Any] = {
         "ServerApp.root_dir": folder,
-        "ServerApp.contents_manager_class": "labkit.classroom.contents.Contents",
+        "ServerApp.contents_manager_class": "labkit.classroom.welcome.Contents",
         # A server that is not on a terminal would start a login shell, and that resets PATH.
         "ServerApp.terminado_settings": f"shell_command={shell}",
     }

@@ -46,6 +46,10 @@ class Cell:
     def code(self) -> str:
         return self.source if self.fields["cell_type"] == "code" else ""
 
+    @property
+    def pictures(self) -> dict[str, Any]:
+        return self.fields.get("attachments") or {}
+
     @cached_property
     def defines(self) -> set[str]:
         """Its functions, classes and checked values, even if it has a syntax error."""
@@ -149,9 +153,12 @@ class NotebookMerge:
             is_work = yours in self.work
             self._report("Kept, though no longer in the lesson" if is_work else "Removed", yours)
             return [yours] if is_work else []
-        pictures = corrected.fields.get("attachments") or {}
-        if pictures != (original.fields.get("attachments") or {}):
-            yours.fields["attachments"] = (yours.fields.get("attachments") or {}) | pictures
+        if corrected.pictures != original.pictures:
+            for name, picture in corrected.pictures.items():
+                # Some editors call every pasted picture image.png.
+                if yours.pictures.get(name) not in (None, picture, original.pictures.get(name)):
+                    return [*self._beside_yours(corrected), yours]
+            yours.fields["attachments"] = yours.pictures | corrected.pictures
             self._report("Corrected", corrected)
         if corrected.content in (original.content, yours.content):
             return [yours]
@@ -271,7 +278,7 @@ def _merge_lines(original: str, yours: str, corrected: str) -> str | None:
 
 def _plain(line: str) -> str:
     """A new estimate of an answer's length is no reason to disturb an answer."""
-    return re.sub(r"(# Your code here):.*", r"\1", line).rstrip()
+    return re.sub(r"(# Your code here): about \d+ lines?\.", r"\1", line).rstrip()
 
 
 def _merge_code(original: str, yours: str, corrected: str) -> str | None:

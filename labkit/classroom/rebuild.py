@@ -1,6 +1,5 @@
 """Execute a solved lesson and store it in a form that changes only when the lesson does."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -13,11 +12,12 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
 from labkit import paths
+from labkit.classroom.jupyter import kernel_environment
 from labkit.errors import LabkitError
 from labkit.exercises import Status, progress
 from labkit.exercises.course import Lesson
 
-METADATA = {
+_METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
@@ -30,14 +30,13 @@ class _Client(NotebookClient):
 
 def execute(notebook: Any, folder: Path) -> None:
     """Run every cell in a new kernel of this environment, with `folder` as its directory."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     client = _Client(notebook, timeout=900, record_timing=False, coalesce_streams=True)
     # Unix sockets, which are private. Their paths must be short, and TMPDIR may be long.
     with TemporaryDirectory(prefix="labkit-kernel-", dir="/tmp") as sockets:
         kernel = client.create_kernel_manager()
         kernel.transport, kernel.ip = "ipc", f"{sockets}/socket"
         # The cells keep what they print. The kernel's own log may report a race as it shuts down.
-        client.execute(cwd=str(folder), env=os.environ | {"PATH": path}, stderr=subprocess.DEVNULL)
+        client.execute(cwd=str(folder), env=kernel_environment(), stderr=subprocess.DEVNULL)
 
 
 def run_expecting(status: Status, lesson: Lesson, notebook: Any, folder: Path) -> None:
@@ -66,7 +65,8 @@ def rebuild(lesson: Lesson) -> None:
             f"ruff could not format {lesson.path}. `pip install ruff` if it is missing."
         )
     notebook = nbformat.read(lesson.path, as_version=4)
-    notebook.metadata, notebook.nbformat_minor = nbformat.from_dict(METADATA), 5
+    notebook.nbformat_minor = 5
+    clear_metadata(notebook)
     with TemporaryDirectory(prefix="labkit-rebuild-") as scratch:
         folder = Path(scratch)
         shutil.copytree(paths.NOTEBOOKS / "scripts", folder / "scripts")
@@ -75,8 +75,14 @@ def rebuild(lesson: Lesson) -> None:
         cell.id = f"{lesson.number}-{number:03}"
         if cell.cell_type == "code":  # An empty display only holds a place for updates.
             cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
-        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
     nbformat.write(notebook, lesson.path)
+
+
+def clear_metadata(notebook: Any) -> None:
+    """Keep only the cells' tags. The rest differs by editor, and widgets keep outputs in it."""
+    notebook.metadata = nbformat.from_dict(_METADATA)
+    for cell in notebook.cells:
+        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
 
 
 def _printed(notebook: Any) -> list[str]:

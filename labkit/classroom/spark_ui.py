@@ -29,7 +29,9 @@ class SparkUI(JupyterHandler):
     @web.authenticated
     async def get(self, port: str, pid: str | None) -> None:
         if not (listener := _own_listener(int(port), pid and int(pid) or None)):
-            return await self._stopped()
+            self.set_status(410)
+            self.set_header("Content-Type", "text/plain; charset=UTF-8")
+            return await self.finish(_STOPPED)
         root = f"{self.base_url}spark-ui/"
         prefix, origin = f"{root}{port}-{listener[0]}", f"http://{listener[1]}:{port}"
         page = (self.request.uri or "").removeprefix(root).partition("/")[2]
@@ -55,11 +57,6 @@ class SparkUI(JupyterHandler):
 
     def check_xsrf_cookie(self) -> None:
         """JupyterHub asks a page's scripts for a token, which Spark's lack. They only read."""
-
-    async def _stopped(self) -> None:
-        self.set_status(410)
-        self.set_header("Content-Type", "text/plain; charset=UTF-8")
-        await self.finish(_STOPPED)
 
 
 def _own_listener(port: int, pid: int | None) -> tuple[int, str] | None:

@@ -26,6 +26,9 @@ from labkit.support.writing import locked, os_errors, replacing
 _NOT_ISSUED = {"__MACOSX", "__pycache__", ".DS_Store", ".ipynb_checkpoints"}
 _STUDENTS_OWN = (progress.BACKUPS + "/", f"{progress.STATE}/progress.", f"{workspace.ORIGINALS}/")
 
+_Merged = tuple[bytes, list[str]] | None
+"""A file's new content and what has changed in it, or None if it cannot be merged."""
+
 
 @dataclass
 class _Step:
@@ -151,27 +154,20 @@ def _step(folder: Path, name: Path, issued: bytes) -> _Step:
     found = _read(folder / name)
     if name.parts[0] == progress.STATE:
         return _Step(name, found, None, name if found != issued else None, issued)
-    is_merged = name.suffix in (".ipynb", ".py")
-    original = _text(issued) if is_merged else _digest(issued)
+    merger = {".ipynb": _merge_notebook, ".py": _merge_script}.get(name.suffix)
+    original = _text(issued) if merger else _digest(issued)
     if found is None:
         return _Step(name, found, original, name, issued, ["Added."])
     versions = workspace.originals(folder, name)
     if found == issued or versions == [original]:
         return _Step(name, found, original)
-    if name.suffix == ".ipynb":
-        merged = _merge_notebook(versions, found, original)
-    elif name.suffix == ".py":
-        merged = _merge_script(versions, found, original)
-    elif versions[-1:] == [original]:
-        return _Step(name, found)
-    else:
-        replaceable = _is_instructors(name) or _digest(found) in versions
-        merged = (issued, ["Replaced."]) if replaceable else None
-    if merged:
+    if merger and (merged := merger(versions, found, original)):
         content, says = merged
         return _Step(name, found, original, name if says else None, content, says)
     if versions[-1:] == [original]:  # The student has been offered this version before.
         return _Step(name, found)
+    if not merger and (_is_instructors(name) or _digest(found) in versions):
+        return _Step(name, found, original, name, issued, ["Replaced."])
     says = [
         f"{merge.KEPT_BOTH}: the correction could not be merged safely with your changes. "
         f"Your file is as you left it, and the corrected one is {name}.new"
@@ -185,9 +181,7 @@ def _is_instructors(name: Path) -> bool:
     return is_picture or str(name) == "ASSIGNMENT.md" or name.parts[0].endswith(".data")
 
 
-def _merge_script(
-    versions: list[str], found: bytes, corrected: str
-) -> tuple[bytes, list[str]] | None:
+def _merge_script(versions: list[str], found: bytes, corrected: str) -> _Merged:
     yours = _text(found)
     if not versions or "\ufffd" in yours:
         return None
@@ -200,12 +194,11 @@ def _merge_script(
     return content, [says] if merged != yours else []
 
 
-def _merge_notebook(
-    versions: list[str], found: bytes, corrected: str
-) -> tuple[bytes, list[str]] | None:
+def _merge_notebook(versions: list[str], found: bytes, corrected: str) -> _Merged:
     try:
         notebook = json.loads(found)
         yours, metadata = merge.cells_of(notebook), dict(notebook["metadata"])
+        has_ids = int(notebook.get("nbformat_minor", 0)) >= 5
         *given, new = (merge.cells_of(json.loads(text)) for text in [*versions, corrected])
     except (ValueError, KeyError, TypeError, AttributeError):
         return None
@@ -218,7 +211,7 @@ def _merge_notebook(
     if [cell.fields for cell in original] == [cell.fields for cell in new]:
         return found, []
     merging = merge.NotebookMerge(original, yours, new)
-    notebook["cells"] = _with_ids(merging.run(), notebook.get("nbformat_minor", 0) >= 5)
+    notebook["cells"] = _with_ids(merging.run(), has_ids)
     notebook["metadata"] = metadata | {"labkit": {"original": _digest(corrected.encode())}}
     text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
     says = [f"{what}: {', '.join(dict.fromkeys(where))}" for what, where in merging.changes.items()]

@@ -1,24 +1,34 @@
-"""How far a student has got: as the page that greets them, and as lines for a terminal."""
+"""The welcome page, the cheat sheet and the glossary, among a workspace's files in JupyterLab.
 
+They are made each time they are opened and are never on disk. So they are always current, and
+cannot overwrite anything: a student's file of the same name is shown instead.
+"""
+
+import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from labkit.classroom import update, workspace
-from labkit.errors import LabkitError
-from labkit.exercises import SIGNS, Status, course
-from labkit.exercises.course import Lesson
+from anyio.to_thread import run_sync
+from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
 
-Standing = dict[Lesson, dict[str, Status]]
+from labkit import paths
+from labkit.classroom import update, workspace
+from labkit.classroom.workspace import Standing, score, signs
+from labkit.errors import LabkitError
+from labkit.exercises import SIGNS, Status, course, progress
+from labkit.exercises.course import Lesson
 
 ROUTES = {
     "The classic course": "00 01 02 03 04 05 06 07 08 09 10 11 12",
     "DataFrames first": "00 13 14 15 10 18 19",
     "Data mining": "00 01 03 07 08 09 17 13 14 16",
 }
-_KEY = ", ".join(f"{sign} {status}" for status, sign in SIGNS.items())
+_STARTED = datetime.now(UTC)
+_PAGES = ("Welcome.md", "cheat-sheet.md", "glossary.md")
 _UPDATE = """\
 > **An update is waiting.** It keeps your answers and your own cells, and makes a backup first.
 > Save and close your notebooks, then run this in **File ▸ New ▸ Terminal**:
@@ -53,6 +63,46 @@ are for **File ▸ New ▸ Terminal**:
 """
 
 
+class Contents(AsyncLargeFileManager):
+    async def get(self, path: str, content: bool = True, *args: Any, **kwargs: Any) -> Any:
+        path = path.strip("/")
+        if path in self._pages(posixpath.dirname(path)):
+            return await run_sync(self._page, path, content)
+        model = await super().get(path, content, *args, **kwargs)
+        if content and model["type"] == "directory":
+            model["content"] += [self._page(each, content=False) for each in self._pages(path)]
+        return model
+
+    def _pages(self, path: str) -> list[str]:
+        """Every workspace has them, such as an assignment that was unzipped inside another."""
+        folder = Path(self._get_os_path(path))
+        if progress.workspace_of(folder) != folder.resolve():
+            return []
+        return [posixpath.join(path, name) for name in _PAGES if not (folder / name).exists()]
+
+    def _page(self, path: str, content: bool) -> dict[str, Any]:
+        file = Path(self._get_os_path(path))
+        return {
+            "name": file.name,
+            "path": path,
+            "type": "file",
+            "mimetype": "text/markdown",
+            "writable": False,
+            "created": _STARTED,
+            "last_modified": _STARTED,
+            "format": "text" if content else None,
+            "content": _text(file) if content else None,
+            "hash": file.name,
+            "hash_algorithm": "name",
+        }
+
+
+def _text(file: Path) -> str:
+    if file.name == "Welcome.md":
+        return page(file.parent)
+    return (paths.DOCS / file.name).read_text(encoding="utf-8")
+
+
 def page(folder: Path) -> str:
     """The welcome page, in Markdown."""
     try:
@@ -72,22 +122,14 @@ def page(folder: Path) -> str:
     return "\n".join(filter(None, parts))
 
 
-def progress_lines(standing: Standing) -> Iterator[str]:
-    """A line a lesson, with a sign for each exercise, and a line for each that needs mending."""
-    for lesson, statuses in standing.items():
-        yield f"{lesson.path.stem:<20} {_score(statuses.values()):>8}  {_signs(statuses.values())}"
-        for name, status in statuses.items():
-            if status not in (Status.PASSED, Status.BLANK):
-                yield f"    {SIGNS[status]} {name}: {status}"
-    yield f"\n{_score(_all(standing))} exercises passed  ({_KEY})"
-
-
 def _next_steps(standing: Standing) -> Iterator[str]:
     unfinished = [lesson for lesson, each in standing.items() if {*each.values()} - {Status.PASSED}]
-    if set(_all(standing)) == {Status.BLANK}:
-        yield f"Learn Apache Spark by writing it. Begin with {_link(unfinished[0])}."
+    statuses = [status for each in standing.values() for status in each.values()]
+    has_begun = set(statuses) != {Status.BLANK}
+    if has_begun:
+        yield f"You have passed {score(statuses)} exercises."
     else:
-        yield f"You have passed {_score(_all(standing))} exercises."
+        yield f"Learn Apache Spark by writing it. Begin with {_link(unfinished[0])}."
     if unfinished and list(standing) == course.built_in():
         yield "\nThe numbers do not give the order. Follow one of these routes:\n"
         yield "| Route | Lessons | Next |\n|:--|:--|:--|"
@@ -95,7 +137,7 @@ def _next_steps(standing: Standing) -> Iterator[str]:
         for route, numbers in ROUTES.items():
             left = (links[number] for number in numbers.split() if number in links)
             yield f"| {route} | {numbers.replace(' ', ', ')} | {next(left, 'Finished')} |"
-    elif unfinished and set(_all(standing)) != {Status.BLANK}:
+    elif unfinished and has_begun:
         yield f"The first lesson with some left is {_link(unfinished[0])}."
 
 
@@ -121,20 +163,8 @@ def _lessons(standing: Standing) -> Iterator[str]:
     for lesson, each in standing.items():
         time = re.search(r"\*\*Time:\*\*\D*(\d+) minutes", "\n".join(lesson.sources("markdown")))
         minutes, statuses = time[1] if time else "", each.values()
-        yield f"| {_link(lesson)} | {minutes} | {_score(statuses)} | {_signs(statuses)} |"
-    yield f"\n{_KEY}. Close this page and open it again to bring it up to date.\n"
-
-
-def _all(standing: Standing) -> list[Status]:
-    return [status for statuses in standing.values() for status in statuses.values()]
-
-
-def _score(statuses: Collection[Status]) -> str:
-    return f"{list(statuses).count(Status.PASSED)} of {len(statuses)}"
-
-
-def _signs(statuses: Collection[Status]) -> str:
-    return " ".join(SIGNS[status] for status in statuses)
+        yield f"| {_link(lesson)} | {minutes} | {score(statuses)} | {signs(statuses)} |"
+    yield f"\n{workspace.KEY}. Close this page and open it again to bring it up to date.\n"
 
 
 def _link(lesson: Lesson) -> str:

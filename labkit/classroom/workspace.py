@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from functools import partial
 from importlib.resources.abc import Traversable
@@ -13,7 +13,7 @@ from typing import Any
 
 from labkit import paths
 from labkit.errors import LabkitError
-from labkit.exercises import Status, blanks, course, progress
+from labkit.exercises import SIGNS, Status, blanks, course, progress
 from labkit.support.writing import os_errors, write
 
 FORMAT = 1
@@ -23,6 +23,9 @@ ORIGINALS = Path(progress.STATE, "originals")
 _CHOSEN = Path(progress.STATE, "files.json")
 # labkit 0.1.0 kept no originals, so here are the files that it wrote.
 _RELEASED = paths.DATA / "released-0.1.0.zip"
+KEY = ", ".join(f"{sign} {status}" for status, sign in SIGNS.items())
+
+Standing = dict[course.Lesson, dict[str, Status]]
 
 
 def student_notebook(lesson: course.Lesson) -> str:
@@ -181,7 +184,7 @@ def locate(folder: Path | None) -> Path:
     )
 
 
-def standing(folder: Path) -> dict[course.Lesson, dict[str, Status]]:
+def standing(folder: Path) -> Standing:
     """The status of every exercise, lesson by lesson."""
     statuses, files = progress.read(folder), handouts(folder)
     return {
@@ -189,3 +192,23 @@ def standing(folder: Path) -> dict[course.Lesson, dict[str, Status]]:
         for lesson in _lessons(folder)
         if Path(lesson.path.name) in files
     }
+
+
+def progress_lines(folder: Path) -> Iterator[str]:
+    """A line a lesson, with a sign for each exercise, and a line for each that needs mending."""
+    everything: list[Status] = []
+    for lesson, statuses in standing(folder).items():
+        everything += statuses.values()
+        yield f"{lesson.path.stem:<20} {score(statuses.values()):>8}  {signs(statuses.values())}"
+        for name, status in statuses.items():
+            if status not in (Status.PASSED, Status.BLANK):
+                yield f"    {SIGNS[status]} {name}: {status}"
+    yield f"\n{score(everything)} exercises passed  ({KEY})"
+
+
+def score(statuses: Collection[Status]) -> str:
+    return f"{list(statuses).count(Status.PASSED)} of {len(statuses)}"
+
+
+def signs(statuses: Collection[Status]) -> str:
+    return " ".join(SIGNS[status] for status in statuses)

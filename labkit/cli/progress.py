@@ -12,7 +12,7 @@ def command(folder: Path | None) -> None:
     Example:
       labkit progress my-spark-course
     """
-    from labkit.classroom import welcome, workspace
+    from labkit.classroom import workspace
 
-    for line in welcome.progress_lines(workspace.standing(workspace.locate(folder))):
+    for line in workspace.progress_lines(workspace.locate(folder)):
         click.echo(line)

@@ -12,6 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import psutil
 import pytest
+from jupyter_client import BlockingKernelClient
 from tornado.websocket import websocket_connect
 
 get = build_opener(ProxyHandler({})).open
@@ -30,6 +31,8 @@ def server(tmp_path_factory):
     (home / ".profile").write_text("PATH=/usr/bin:/bin\n")
     private = {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
     environment = os.environ | private | {"HOME": str(home), "SHELL": "/bin/sh", "PATH": os.defpath}
+    environment |= {"LABKIT_ARCHIVE": "off"}
+    environment.pop("PYTHONHASHSEED", None)
     command = [sys.executable, "-m", "labkit", "lab", home / "course", "--no-browser"]
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
@@ -40,7 +43,9 @@ def server(tmp_path_factory):
             # It prints the link a moment before it listens.
             while not (sockets := listening(process.pid)):
                 time.sleep(0.1)
-            yield SimpleNamespace(address=address, page=page, token=token, sockets=sockets)
+            yield SimpleNamespace(
+                address=address, page=page, token=token, sockets=sockets, home=home
+            )
         finally:
             process.terminate()
 
@@ -69,3 +74,21 @@ def test_a_terminal_finds_labkit(server):
     assert str(Path(sys.executable).with_name("labkit")) in asyncio.run(
         asyncio.wait_for(ask(), 120)
     )
+
+
+@pytest.mark.slow
+def test_a_kernel_finds_every_key_of_a_shuffled_rdd(server):
+    kernel = json.load(get(f"{server.address}/api/kernels?{server.token}", data=b"{}"))["id"]
+    client = BlockingKernelClient()
+    client.load_connection_file(str(server.home / f"RUNTIME/kernel-{kernel}.json"))
+    client.start_channels()
+    code = """
+import labkit
+counts = labkit.context("local[1]").parallelize(zip("abcdef", range(6))).reduceByKey(max, 5)
+assert [counts.lookup(key) for key in "abcdef"] == [[n] for n in range(6)]
+"""
+    try:
+        reply = client.execute(code, reply=True, timeout=180)["content"]
+    finally:
+        client.stop_channels()
+    assert reply["status"] == "ok", reply

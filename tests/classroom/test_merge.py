@@ -72,6 +72,28 @@ def test_a_blank_that_comes_back_does_not_replace_an_answer(answer):
     assert texts == [TITLE, clearer(BLANK), "NOTE", answer, IMPORTS, CHECK]
 
 
+def test_a_note_on_the_line_of_the_estimate_is_work():
+    noted = BLANK.replace("1 line.", "1 line. Try reduce?")
+    assert merged([BLANK], [noted], [clearer(BLANK)])[0] == [
+        noted.replace("sum.", "sum of `rows`.")
+    ]
+    assert "Try reduce?" in merge_script(BLANK, noted, clearer(BLANK))
+
+
+def test_a_picture_that_the_student_pasted_outlasts_a_new_one_of_its_name():
+    def showing(picture):
+        (cell,) = cells([f"{TITLE}\n![{picture}](attachment:image.png)"])
+        cell.fields["attachments"] = {"image.png": {"image/png": picture}}
+        return [cell]
+
+    def pictures(*versions):
+        attached = (cell.fields.get("attachments") for cell in NotebookMerge(*versions).run())
+        return [each["image.png"]["image/png"] for each in attached if each]
+
+    assert pictures(cells([TITLE]), showing("mine"), showing("new")) == ["new", "mine"]
+    assert pictures(showing("old"), showing("old"), showing("new")) == ["new"]
+
+
 def test_a_value_is_an_answer_too():
     lesson = ["stages = ...  # How many stages has this job?", 'labkit.check("stages")']
     corrected = [lesson[0].replace("this", "the second"), lesson[1]]

@@ -1,7 +1,7 @@
 import pytest
 from pyspark.errors import AnalysisException
 
-from labkit.classroom.sql_magic import sql
+from labkit.classroom.cells import sql
 
 
 def test_a_query_shows_its_rows_in_full(spark, capsys):

@@ -159,6 +159,15 @@ def test_a_file_that_cannot_be_merged_is_left_until_it_can_be(published, work, n
     assert "Do print" in (work / name).read_text() and "'mine'" in (work / name).read_text()
 
 
+@pytest.mark.parametrize(("version", "merged"), [('"5"', True), ("null", False)])
+def test_an_odd_format_number_costs_no_work(published, work, version, merged):
+    edit(work / LESSON, '"nbformat_minor": 5', f'"nbformat_minor": {version}')
+    add_a_cell(published, "## Errata")
+    assert (".new" not in labkit_says("update")) is merged
+    text = (work / LESSON).read_text()
+    assert "My note" in text and ("## Errata" in text) is merged
+
+
 def test_a_save_during_the_update_is_not_overwritten(published, work, monkeypatch):
     def save_then_back_up(folder, back_up=workspace.new_backup):
         edit(work / LESSON, "My note", "My later note")

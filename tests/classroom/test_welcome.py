@@ -4,7 +4,6 @@ import re
 import pytest
 
 from labkit.classroom import welcome, workspace
-from labkit.classroom.contents import Contents
 from labkit.exercises import Status, course, progress
 from tests.classroom.test_workspace import labkit_says
 
@@ -16,7 +15,7 @@ def folder(tmp_path):
 
 
 def get(folder, path):
-    return asyncio.run(Contents(root_dir=str(folder)).get(path))["content"]
+    return asyncio.run(welcome.Contents(root_dir=str(folder)).get(path))["content"]
 
 
 def test_the_page_lists_every_lesson_and_follows_progress(folder):
