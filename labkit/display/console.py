@@ -137,7 +137,7 @@ class _Notebook:
         from pyspark.sql import SparkSession
 
         self._kernel, self._lock, self._shown = shell.kernel, threading.RLock(), False
-        self._begin_cell()
+        self._cell, self._display_id = self._kernel.get_parent(), ""
         shell.events.register("pre_run_cell", self._begin_cell)
         shell.events.register("post_run_cell", self._end_cell)
         for kind in (SparkContext, SparkSession):
