@@ -22,9 +22,8 @@ import psutil
 from labkit import datasets, driver, paths
 from labkit.display.explain import explain
 from labkit.errors import LabkitError
-from labkit.spark import archive, request, scratch, settings
-from labkit.spark.installation import find_installation, find_python, find_spark
-from labkit.spark.java import find_java
+from labkit.spark import archive, settings
+from labkit.spark.installation import find_installation, find_java, find_python, find_spark
 
 GB = 2**30
 _SECRET_NAME = r"secret|passw|token|key|credential"
@@ -97,7 +96,7 @@ def _settings() -> Results:
         yield Status.NOTE, "Not checked, because of the failure above."
         return
     found = find_installation()
-    asked, passed_over = request.from_environment(found.conf_dir)
+    asked, passed_over = settings.from_environment(found.conf_dir)
     yield Status.OK, f"Your own: {', '.join(sorted(asked))}" if asked else "labkit's defaults"
     for note in (*found.passed_over, *passed_over):
         yield Status.NOTE, f"Passed over: {note.rstrip('.')}.\nCorrect it, or remove it."
@@ -179,7 +178,7 @@ def _job() -> Results:
 
 
 def _log() -> Results:
-    folder = scratch.log_folder()
+    folder = paths.log_folder()
     if latest := max(folder.glob("spark-*.log"), default=None):
         yield Status.OK, f"Each session has its own in {folder}\nThe latest: {latest.name}"
     else:
