@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -50,7 +51,10 @@ def brief(assignment: Assignment) -> str:
 def export(assignment: Assignment, target: Path) -> None:
     """Write the workspace as a new folder, or as a zip of one."""
     zipped = target.suffix.lower() == ".zip"
-    with writing.os_errors(f"Cannot write {target}"), TemporaryDirectory() as scratch:
+    with (
+        writing.os_errors(f"Cannot write {target}"),
+        TemporaryDirectory(prefix="labkit-") as scratch,
+    ):
         if not zipped and target.exists() and (target.is_file() or any(target.iterdir())):
             raise LabkitError(
                 f"{target} is not empty, and students would get all that is in it. "
@@ -76,6 +80,7 @@ def _fill(folder: Path, assignment: Assignment) -> None:
                 hand_out(lesson, folder)
     for item in assignment.items:
         _refuse_leaks(item)
+    _refuse_clashes({item.example for item in assignment.items if item.example})
     writing.write(folder / "ASSIGNMENT.md", brief(assignment))
     public = {
         "title": assignment.title,
@@ -116,6 +121,12 @@ def _refuse_leaks(item: Item) -> None:
         leaks.refuse(
             item.solution, [new_code_cell(solved)], [new_code_cell(blank), offer], exercises
         )
+
+
+def _refuse_clashes(examples: set[Path]) -> None:
+    for one, other in combinations(sorted(examples), 2):
+        if one.name == other.name:
+            raise LabkitError(f"Students would get {one} and {other} as one file. Rename one.")
 
 
 def _scripts_of(lessons: list[course.Lesson]) -> list[str]:

@@ -87,7 +87,10 @@ def build(assignment: Assignment, secret: str, visibility: str, minutes: int, ta
         "python-version": "{}.{}".format(*sys.version_info),
         "package/pyproject.toml": _project(),
     }
-    with writing.os_errors(f"Cannot write {target}"), TemporaryDirectory() as scratch:
+    with (
+        writing.os_errors(f"Cannot write {target}"),
+        TemporaryDirectory(prefix="labkit-") as scratch,
+    ):
         for name, text in written.items():
             files[name] = Path(scratch, Path(name).name)
             files[name].write_text(text, encoding="utf-8")

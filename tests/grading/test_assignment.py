@@ -63,9 +63,10 @@ def test_a_lesson_that_gains_exercises_changes_no_total_that_is_already_set(toml
         toml.write_text(f"{heading}\n[lessons]\n{lessons}")
         counts = Counter(course.lesson_of(item.name).number for item in load(toml).items)
         assert list(counts.values()) == [7, 7, 8, 6, 9, 7, 7, 8, 6, 6, 5, 7, 6]
-    toml.write_text(f"format = 2\n[lessons]\n{lessons}")
     every = [exercise.name for lesson in course.built_in()[:13] for exercise in lesson.exercises]
-    assert [item.name for item in load(toml).items] == every
+    for heading in ("format = 2", "Format = 2"):
+        toml.write_text(f"{heading}\n[lessons]\n{lessons}")
+        assert [item.name for item in load(toml).items] == every
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -212,3 +213,14 @@ def test_an_own_script_that_cannot_be_marked_is_refused_when_it_is_set(toml, ent
     toml.write_text(f'[scripts]\n"mine.py" = {entry}')
     with pytest.raises(LabkitError, match=f"line 2: .*{says}"):
         load(toml)
+
+
+def test_one_scripts_example_is_not_handed_out_as_anothers(toml, tmp_path):
+    lines = ["[scripts]"]
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "small.txt").write_text(name)
+        (tmp_path / f"{name}.py").write_text('def f():\n    "Doc."\n    return 1\n')
+        lines.append(f'{name} = {{ points = 1, example = "{name}/small.txt", inputs = "hw.toml" }}')
+    toml.write_text("\n".join(lines))
+    assert "as one file" in labkit_says("assign", toml, "out", exit_code=1)

@@ -28,7 +28,7 @@ from labkit.text import decode, file_blocks
 Source = list[str] | Path
 """An input's lines, or the instructor's file or folder."""
 Cost = Mapping[str, int]
-"""What Spark did for one run, as `sandbox.launcher.cost` gives it."""
+"""What Spark did for one run, as the sandbox measures it."""
 
 NAMES = (
     "word_count.py",

@@ -101,7 +101,7 @@ def _line(text: str, keys: Keys) -> str:
 
 
 def _assignment(document: dict[str, Any], path: Path) -> Assignment:
-    version = document.get("format", 1)
+    version = next((value for key, value in document.items() if key.lower() == "format"), 1)
     if isinstance(version, int) and version > FORMAT:
         raise _Fault(("format",), "This is for a newer labkit. Upgrade labkit to use it.")
     sections = dict.fromkeys(("lessons", "exercises", "scripts", "questions", "limits"), dict)
@@ -145,8 +145,8 @@ def _exercises(lessons: dict[str, Any], exercises: dict[str, Any], version: Any)
     for name, entry in exercises.items():
         keys = ("exercises", name)
         name = _one_of(name, known, "exercise", keys)
-        is_left_out = entry == 0 or _entry(entry, keys, points=object)["points"] == 0
-        points[name] = 0 if is_left_out else _entry(entry, keys)["points"]
+        given = _settings(entry, keys, points=object) if isinstance(entry, dict) else entry
+        points[name] = 0 if given in (0, {"points": 0}) else _entry(entry, keys)["points"]
     return [Item(name, points[name]) for name in dict.fromkeys(known) if points.get(name)]
 
 
@@ -230,7 +230,7 @@ def _entry(entry: Any, keys: Keys, **kinds: type) -> dict[str, Any]:
     """Points alone, or a table that has them among its settings."""
     if not isinstance(entry, dict):
         return {"points": _checked(entry, float, keys)}
-    given = _settings(entry, keys, **{"points": float} | kinds)
+    given = _settings(entry, keys, points=float, **kinds)
     if "points" not in given:
         raise _Fault(keys, f"{keys[-1]} needs `points`.")
     return given
@@ -245,6 +245,7 @@ def _settings(table: dict[str, Any], keys: Keys, **kinds: type) -> dict[str, Any
 
 
 def _checked(value: Any, kind: type, keys: Keys) -> Any:
+    """`float` stands for any number above 0."""
     is_number = type(value) in (int, float) and 0 < value < 1e9
     if is_number if kind is float else isinstance(value, kind):
         return value
