@@ -13,8 +13,8 @@ from jinja2 import Template
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from labkit import paths
-from labkit.classroom import leaks, workspace
-from labkit.classroom.handout import hand_out
+from labkit.classroom import workspace
+from labkit.classroom.handout import hand_out, refuse_leaks
 from labkit.errors import LabkitError
 from labkit.exercises import blanks, course
 from labkit.grading.assignment import scripts, zips
@@ -79,7 +79,7 @@ def _fill(folder: Path, assignment: Assignment) -> None:
             if lesson.is_own:
                 hand_out(lesson, folder)
     for item in assignment.items:
-        _refuse_leaks(item)
+        _refuse_script_leaks(item)
     _refuse_clashes({item.example for item in assignment.items if item.example})
     writing.write(folder / "ASSIGNMENT.md", brief(assignment))
     public = {
@@ -111,14 +111,14 @@ def _public_item(item: Item, limits: Limits, folder: Path) -> dict[str, Any]:
     return public
 
 
-def _refuse_leaks(item: Item) -> None:
+def _refuse_script_leaks(item: Item) -> None:
     """An own script is read as a notebook whose text offers the functions that it keeps."""
     if item.solution:
         solved, blank = scripts.solved(item), scripts.starter(item)
         names = {function.name for function in blanks.functions(blank)}
         exercises = set(filter(scripts.is_exercise, names))
         offer = new_markdown_cell(" ".join(f"`{name}()`" for name in names - exercises))
-        leaks.refuse(
+        refuse_leaks(
             item.solution, [new_code_cell(solved)], [new_code_cell(blank), offer], exercises
         )
 

@@ -175,7 +175,8 @@ def _script(name: str, entry: Any, folder: Path) -> Item:
 def _page_rank(given: dict[str, Any], keys: Keys) -> Item:
     """If the instructor's own graphs have dead ends, students are told that there may be some."""
     has_some = any(map(scripts.has_dead_ends, given["inputs"]))
-    item = Item("page_rank.py", **{"dead_ends": has_some} | given)
+    given.setdefault("dead_ends", has_some)
+    item = Item("page_rank.py", **given)
     if item.beta > 1:
         raise _Fault((*keys, "beta"), "`beta` is the chance of following an edge, so at most 1.")
     if item.rounds % 1 or item.rounds > 10_000:

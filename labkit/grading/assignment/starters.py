@@ -1,3 +1,0 @@
-from labkit.grading.assignment import scripts
-
-NAMES, script = scripts.NAMES, scripts.built_in
