@@ -1,1 +1,0 @@
-from labkit.spark.settings import from_environment as from_environment

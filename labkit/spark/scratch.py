@@ -1,1 +1,0 @@
-from labkit.paths import log_folder as log_folder
