@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from labkit.errors import LabkitError
-from labkit.mapreduce.settings import ADDRESS, MOST_TASKS, Settings
+from labkit.mapreduce import Settings
 
-_TASKS = click.IntRange(1, MOST_TASKS)
+_ADDRESS = "127.0.0.1:50051"
+_TASKS = click.IntRange(1, 256)  # There is a file for every pair of a map and a reduce task.
 _PATH = click.Path(path_type=Path)
 _SECONDS = click.FloatRange(min=0.5)
 
@@ -62,17 +63,17 @@ def command(context: click.Context) -> None:
 
 @command.command()
 @_driver_options
-@click.option("--address", default=ADDRESS, show_default=True, help="HOST:PORT to listen on.")
-def driver(**settings: Any) -> None:
+@click.option("--address", default=_ADDRESS, show_default=True, help="HOST:PORT to listen on.")
+def driver(address: str, **settings: Any) -> None:
     """Hand out a job's tasks to workers that you start in other terminals.
 
     \b
     Example:
       labkit mapreduce driver -N 4 -M 6 -nw 4 -dir ./data
     """
-    from labkit.mapreduce.driver import drive
+    from labkit.mapreduce.driver import run
 
-    drive(Settings(**settings))
+    run(Settings(address=address or _ADDRESS, **settings))
 
 
 @command.command()
@@ -93,7 +94,7 @@ def run(workers: int, **settings: Any) -> None:
 
 @command.command()
 @click.option("--name", help="For the timeline and the profile.  [default: worker-PID]")
-@click.option("--address", default=ADDRESS, show_default=True, help="The driver's HOST:PORT.")
+@click.option("--address", default=_ADDRESS, show_default=True, help="The driver's HOST:PORT.")
 @click.option("--profile", is_flag=True, help="Save NAME.prof, for pstats.")
 @click.option("--supervised", is_flag=True, hidden=True)
 def worker(name: str | None, address: str, profile: bool, supervised: bool) -> None:
@@ -127,9 +128,9 @@ def timeline(picture: Path, log: Path, force: bool) -> None:
     Example:
       labkit mapreduce timeline timeline.png
     """
-    from labkit.mapreduce import events, pictures
+    from labkit.mapreduce import events, interactive
 
     if picture.exists() and not force:
         raise LabkitError(f"{picture} exists. Name another file, or add --force.")
-    picture.write_bytes(pictures.draw_timeline(events.read(log))._repr_png_())
+    picture.write_bytes(interactive.draw_timeline(events.read(log))._repr_png_())
     click.echo(picture)

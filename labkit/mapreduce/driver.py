@@ -11,21 +11,71 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from labkit.errors import LabkitError
-from labkit.mapreduce import events, job, network, tasks
-from labkit.mapreduce.folder import Folder
+from labkit.mapreduce import Settings, job, network, tasks
+from labkit.mapreduce.events import FORMAT, LOG_NAME, Log, profiling
 from labkit.mapreduce.mapreduce_pb2 import Chunk, Order, Report
 from labkit.mapreduce.scheduler import MAP, STOP, Attempt, Scheduler
-from labkit.mapreduce.settings import ADDRESS, Settings, intermediate_name, result_name
+from labkit.mapreduce.tasks import intermediate_name, result_name
+from labkit.support import writing
 from labkit.support.progress import Bars
 from labkit.text.blocks import Split, known_encoding
 
 GOODBYE_SECONDS = 1.0
 """How long the driver stays after the job, so that every worker hears that it is over."""
+
+
+def run(settings: Settings, workers: int = 0) -> None:
+    """Run a job on some new workers and, if it is given an address, on any others that turn up."""
+    token = network.token_for(settings.address) if settings.address else secrets.token_hex()
+    with profiling("driver", settings.profile) as profiled, ExitStack() as stack:
+        with profiled:
+            driver = Driver(settings)
+        server = network.Server(settings.address or "127.0.0.1:0", settings.threads)
+        driver.begin(server.address, stack)
+
+        def answer(report: Report) -> Order:
+            with driver.lock, profiled:
+                return driver.answer(report)
+
+        stack.enter_context(server.serving(answer, token))
+        stack.callback(driver.end, "The driver was interrupted.")
+        processes = [
+            stack.enter_context(_worker(f"worker-{n}", server.address, token, settings.profile))
+            for n in range(1, workers + 1)
+        ]
+        while not driver.over.wait(0.1):
+            if processes and all(process.poll() is not None for process in processes):
+                codes = ", ".join(str(process.returncode) for process in processes)
+                driver.end(f"Every worker has died (exit status {codes}), so the job cannot end.")
+        if settings.address:
+            time.sleep(GOODBYE_SECONDS)
+        # Give the workers time to save their profiles, but do not wait for a frozen one.
+        deadline = time.monotonic() + GOODBYE_SECONDS * (10 if settings.profile else 1)
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, deadline - time.monotonic()))
+    if driver.error:
+        raise LabkitError(driver.error)
+
+
+@contextmanager
+def _worker(name: str, address: str, token: str, profile: bool) -> Iterator[subprocess.Popen]:
+    command = [sys.executable, "-P", "-m", "labkit", "mapreduce", "worker", "--supervised"]
+    command += ["--name", name, "--address", address, *(["--profile"] if profile else [])]
+    env = os.environ | {network.TOKEN_VARIABLE: token, "PYTHONHASHSEED": "0"}
+    # In a group of its own, so that Ctrl-C reaches the driver alone.
+    process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, start_new_session=True)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 class Driver:
@@ -40,49 +90,30 @@ class Driver:
         self._names: dict[tuple[str, int], str] = {}
         self._last_seen: dict[str, float] = {}
         self._results: list[Path] = []
-        self._lock = threading.RLock()
-        self.over = threading.Event()
-        self.error = ""
+        self.lock, self.over, self.error = threading.RLock(), threading.Event(), ""
 
-    @contextmanager
-    def serving(
-        self, server: network.Server, token: str, profiler: events.Profiler
-    ) -> Iterator[None]:
-        """Answer workers while the block runs. If the job has failed by its end, raise why."""
-
-        def answer(report: Report) -> Order:
-            with self._lock:
-                return profiler.call(self._answer, report)
-
+    def begin(self, address: str, stack: ExitStack) -> None:
+        """Claim the folders and open the log, for as long as `stack` lasts."""
         maps, buckets = self._settings.maps, self._settings.reduces
         names = [intermediate_name(n, bucket) for n in range(maps) for bucket in range(buckets)]
-        with ExitStack() as stack:
-            stack.enter_context(self._tmp.claimed()).check_free([*names, events.LOG_NAME])
-            stack.enter_context(self._out.claimed()).check_free(map(result_name, range(buckets)))
-            self._tmp.clear()
-            file = stack.enter_context(self._tmp.open_log())
-            self._log = events.Log(file, stack.enter_context(Bars()))
-            self._scheduler = Scheduler(
-                maps, buckets, self._settings.timeout, self._job.schedule, self._log.add
-            )
-            self._log.add(
-                "job", format=events.FORMAT, maps=maps, reduces=buckets, address=server.address
-            )
-            stack.enter_context(server.serving(answer, token))
-            stack.callback(self.end, "The driver was interrupted.")
-            yield
-        if self.error:
-            raise LabkitError(self.error)
+        self._tmp.claim([*names, LOG_NAME], stack)
+        self._out.claim(map(result_name, range(buckets)), stack)
+        self._tmp.clear()
+        self._log = Log(stack.enter_context(self._tmp.open_log()), stack.enter_context(Bars()))
+        self._log.add("job", format=FORMAT, maps=maps, reduces=buckets, address=address)
+        self._scheduler = Scheduler(
+            maps, buckets, self._settings.timeout, self._job.schedule, self._log.add
+        )
 
     def end(self, error: str = "") -> None:
         """From now on, tell every worker to stop."""
-        with self._lock:
+        with self.lock:
             if not self.over.is_set():
                 self.error = error
                 self.over.set()
                 self._log.add("end", error=error, last_seen=self._last_seen)
 
-    def _answer(self, report: Report) -> Order:
+    def answer(self, report: Report) -> Order:
         if report.run not in ("", self._run):
             return Order(action=Order.STOP, error="Its own driver has gone, and this is a new one.")
         if not self.over.is_set():
@@ -165,61 +196,66 @@ class Driver:
             self._out.publish(result)
 
 
-def drive(settings: Settings) -> None:
-    """Run a job on whichever workers turn up."""
-    address = settings.address or ADDRESS
-    with _driver(settings, address, network.token_for(address)) as (driver, _):
-        driver.over.wait()
-        time.sleep(GOODBYE_SECONDS)
+class Folder:
+    """tmp/ or out/, in which labkit touches only the files that it wrote itself.
 
+    A hidden subfolder holds a lock, the workers' unfinished files, and the digest of every file
+    that was moved into place. A file that has been edited since has become the user's.
+    """
 
-def run(settings: Settings, workers: int) -> None:
-    """Run a job on new workers. With an address, others may join them."""
-    address = settings.address or "127.0.0.1:0"
-    token = network.token_for(address) if settings.address else secrets.token_hex()
-    with (
-        _driver(settings, address, token) as (driver, bound),
-        _workers(workers, bound, token, settings.profile) as processes,
-    ):
-        while not driver.over.wait(0.1):
-            if all(process.poll() is not None for process in processes):
-                codes = ", ".join(str(process.returncode) for process in processes)
-                driver.end(f"Every worker has died (exit status {codes}), so the job cannot end.")
-        if settings.address:
-            time.sleep(GOODBYE_SECONDS)
-        # Give the workers time to save their profiles, but do not wait for a frozen one.
-        deadline = time.monotonic() + GOODBYE_SECONDS * (10 if settings.profile else 1)
-        for process in processes:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(max(0, deadline - time.monotonic()))
+    def __init__(self, path: Path, run: str) -> None:
+        self.path = path.absolute()
+        self._hidden = self.path / ".labkit-mapreduce"
+        self.scratch = self._hidden / f"run-{run}"
+        self._own = writing.OwnFiles(self._hidden)
 
+    def claim(self, names: Iterable[str], stack: ExitStack) -> None:
+        """Get ready to write files of these names. Other drivers stay out while `stack` lasts."""
+        self._hidden.mkdir(parents=True, exist_ok=True)
+        busy = f"Another driver is using {self.path}. Let it finish, or work in another folder."
+        stack.enter_context(writing.locked(self._hidden / "lock", busy))
+        self._convert_old_records()
+        for abandoned in self._hidden.glob("run-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        self.check_free(names)
+        self.scratch.mkdir()
+        stack.callback(shutil.rmtree, self.scratch, ignore_errors=True)
 
-@contextmanager
-def _driver(settings: Settings, address: str, token: str) -> Iterator[tuple[Driver, str]]:
-    with events.Profiler("driver", settings.profile) as profiler:
-        driver = profiler.call(Driver, settings)
-        server = network.Server(address, settings.threads)
-        with driver.serving(server, token, profiler):
-            yield driver, server.address
+    def check_free(self, names: Iterable[str]) -> None:
+        """Refuse to go on if a file of the user's has one of these names."""
+        for path in (self.path / name for name in names):
+            if (path.exists() or path.is_symlink()) and not self._is_ours(path):
+                raise LabkitError(
+                    f"{path} is in the way. labkit did not write it, or it has been edited since, "
+                    "so it was left alone. Move it, or work in another folder."
+                )
 
+    def clear(self) -> None:
+        """Remove what earlier runs wrote."""
+        for path in list(filter(self._is_ours, self.path.iterdir())):
+            path.unlink()
+        self._own.forget_all()
 
-@contextmanager
-def _workers(
-    count: int, address: str, token: str, profile: bool
-) -> Iterator[list[subprocess.Popen[bytes]]]:
-    command = [sys.executable, "-P", "-m", "labkit", "mapreduce", "worker", "--supervised"]
-    command += ["--address", address, *(["--profile"] if profile else [])]
-    env = os.environ | {network.TOKEN_VARIABLE: token, "PYTHONHASHSEED": "0"}
-    processes: list[subprocess.Popen[bytes]] = []
-    try:
-        for number in range(1, count + 1):
-            named = [*command, "--name", f"worker-{number}"]
-            # In a group of its own, so that Ctrl-C reaches the driver alone.
-            processes.append(
-                subprocess.Popen(named, env=env, stdin=subprocess.DEVNULL, start_new_session=True)
-            )
-        yield processes
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    def publish(self, file: Path) -> None:
+        """Move a finished file into place, in one step that no reader can see half done."""
+        self.check_free([file.name])
+        self._own.record(file)
+        file.rename(self.path / file.name)
+
+    def open_log(self) -> TextIO:
+        """A new event log, in which each line can be read as soon as it is written."""
+        (self.scratch / LOG_NAME).touch()
+        self.publish(self.scratch / LOG_NAME)
+        return open(self.path / LOG_NAME, "a", encoding="utf-8", buffering=1)
+
+    def _is_ours(self, path: Path) -> bool:
+        # The log grows after it is recorded, until its driver ends or is killed.
+        return bool(self._own.recorded(path)) if path.name == LOG_NAME else path in self._own
+
+    def _convert_old_records(self) -> None:
+        """labkit 0.1 listed its files in one ledger, with "-" for the digest of the log."""
+        if (ledger := self._hidden / "ledger").exists():
+            for digest, name in map(str.split, ledger.read_text().splitlines()[1:]):
+                if (path := self.path / name).is_file() and digest in ("-", writing.digest(path)):
+                    self._own.record(path)
+            ledger.unlink()

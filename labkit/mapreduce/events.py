@@ -6,11 +6,11 @@ The log has one JSON object a line. The driver also shows each event as it happe
 import cProfile
 import json
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TextIO, TypeVar
+from typing import Any, TextIO
 
 from labkit.errors import LabkitError
 from labkit.support.progress import Bars
@@ -27,7 +27,6 @@ _OUTCOMES = {
 }
 
 Event = dict[str, Any]
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -130,20 +129,12 @@ class Log:
         return f"{span.worker} {_OUTCOMES[event['event']]} {span.kind} {span.task}"
 
 
-class Profiler:
-    """Adds up the calls made through it, one at a time, and saves them as NAME.prof on exit."""
-
-    def __init__(self, name: str, enabled: bool) -> None:
-        self._path = Path(f"{name}.prof").absolute()
-        self._profile = cProfile.Profile() if enabled else None
-
-    def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
-        with self._profile or nullcontext():
-            return function(*arguments)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._profile and self._profile.getstats():
-            self._profile.dump_stats(self._path)
+@contextmanager
+def profiling(name: str, enabled: bool) -> Iterator[AbstractContextManager[object]]:
+    """A profiler for any one thread at a time to enter. It is saved at the end, as NAME.prof."""
+    path, profile = Path(f"{name}.prof").absolute(), cProfile.Profile()
+    try:
+        yield profile if enabled else nullcontext()
+    finally:
+        if profile.getstats():
+            profile.dump_stats(path)

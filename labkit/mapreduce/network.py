@@ -25,7 +25,8 @@ import grpc  # noqa: E402
 
 TOKEN_VARIABLE = "LABKIT_MAPREDUCE_TOKEN"
 SERVICE, METHOD = "labkit.mapreduce.v1.Driver", "CheckIn"
-_CALL_SECONDS, _RETRY_SECONDS, _TRIES = 10, 0.1, 3
+_CALL_SECONDS, _RETRY_SECONDS = 10, 0.1
+_REFUSALS = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.UNIMPLEMENTED)
 _CHANNEL = [
     ("grpc.enable_http_proxy", 0),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -115,38 +116,22 @@ class Client:
             f"/{SERVICE}/{METHOD}", Report.SerializeToString, Order.FromString
         )
 
-    def first_check_in(self, report: Report, patience: float) -> Order:
-        """Check in with a driver that may not have started yet."""
-        deadline = time.monotonic() + patience
-        while not (order := self._try(report)):
-            if time.monotonic() > deadline:
-                raise LabkitError(f"No driver answered at {self._address} in {patience:g} s.")
-            time.sleep(_RETRY_SECONDS)
-        return order
-
-    def check_in(self, report: Report) -> Order:
-        for _ in range(_TRIES):
-            if order := self._try(report):
-                return order
-            time.sleep(_RETRY_SECONDS)
+    def check_in(self, report: Report, tries: int = 3) -> Order:
+        for _ in range(tries):
+            try:
+                order = self._call(sign(report, self._token), timeout=_CALL_SECONDS)
+            except grpc.RpcError as error:
+                if error.code() not in _REFUSALS:
+                    time.sleep(_RETRY_SECONDS)
+                    continue
+            else:
+                if is_signed(order, self._token, report.signature):
+                    return order
+            raise LabkitError(
+                f"The server at {self._address} does not share this worker's token. If it is your "
+                f"driver, give both the same {TOKEN_VARIABLE}. If not, choose another --address."
+            )
         raise LabkitError(
             f"The driver at {self._address} has gone: it died, or ended the job without this "
             "worker."
-        )
-
-    def _try(self, report: Report) -> Order | None:
-        try:
-            order = self._call(sign(report, self._token), timeout=_CALL_SECONDS)
-        except grpc.RpcError as error:
-            if error.code() in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.UNIMPLEMENTED):
-                raise self._wrong_token() from None
-            return None
-        if not is_signed(order, self._token, report.signature):
-            raise self._wrong_token()
-        return order
-
-    def _wrong_token(self) -> LabkitError:
-        return LabkitError(
-            f"The server at {self._address} does not share this worker's token. If it is your "
-            f"driver, give both the same {TOKEN_VARIABLE}. If not, choose another --address."
         )

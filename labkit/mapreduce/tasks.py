@@ -1,21 +1,28 @@
 """How the input is dealt out to map tasks, and what a worker does with a map or a reduce task.
 
+Tasks pass on files of groups, sorted by key. A line holds one key and its values as a Python
+literal, such as `['cat', [1, 1]]`. So a person can read it, and a tuple or a set comes back as one.
+
 No task holds its input in memory. A map task that has gathered too many pairs sorts them and
 spills them to disk, and sorted files are merged a few lines at a time.
 """
 
+import ast
+import functools
+import heapq
+import json
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from contextlib import suppress
+from itertools import groupby, pairwise
+from operator import iadd, itemgetter
 from pathlib import Path
 from typing import Any
 
 from labkit.errors import LabkitError
-from labkit.mapreduce import groups
-from labkit.mapreduce.groups import Group
 from labkit.mapreduce.job import Job
-from labkit.mapreduce.settings import intermediate_name, result_name
 from labkit.text.blocks import Split, split_blocks
 from labkit.text.files import local_file
 
@@ -24,11 +31,21 @@ MOST_PAIRS = 1_000_000
 MOST_BYTES = 64 * 2**20
 """A map task spills when it holds that many pairs, or the pairs from this much text."""
 MOST_OPEN_FILES = 64
-
+_BATCH_CHARACTERS = 2**14
+_NAMES = re.compile("inf|nan|Counter")
 _BOOKS = """Put some there, or try seven classic books:
   labkit mapreduce run -dir "$(labkit data fetch books)\""""
 
+Group = tuple[Any, list[Any]]
 Table = dict[Any, list[Any]]
+
+
+def intermediate_name(task: int, bucket: int) -> str:
+    return f"mr-{task}-{bucket}"
+
+
+def result_name(bucket: int) -> str:
+    return f"out-{bucket}.txt"
 
 
 def find_inputs(folder: Path) -> list[Path]:
@@ -49,16 +66,14 @@ def find_inputs(folder: Path) -> list[Path]:
 
 def deal(files: Sequence[Path], maps: int) -> list[list[Split]]:
     """Give the files to the tasks in turn, like cards. Every task gets a chunk of a large one."""
-    chunks = [chunk for file in files for chunk in _chunks(file, maps)]
+    chunks = []
+    for file in files:
+        size = local_file(file).size
+        count = maps if size > LARGE_FILE else 1
+        # The cuts fall anywhere. It is the reader that moves each on to the end of its line.
+        cuts = [size * n // count for n in range(count + 1)]
+        chunks += [Split(str(file), start, end) for start, end in pairwise(cuts)]
     return [chunks[task::maps] for task in range(maps)]
-
-
-def _chunks(file: Path, maps: int) -> Iterator[Split]:
-    # The cuts fall anywhere. It is the reader that moves each on to the end of its line.
-    size = local_file(file).size
-    count = maps if size > LARGE_FILE else 1
-    for start, end in pairwise(size * n // count for n in range(count + 1)):
-        yield Split(os.fspath(file), start, end)
 
 
 class Work:
@@ -77,13 +92,13 @@ class Work:
         for spill, table in enumerate(self._tables(chunks, encoding)):
             for bucket, keys in enumerate(self._partition(table, buckets)):
                 spills[bucket].append(path := self._scratch / f"spill-{spill}-{bucket}")
-                pairs[bucket] = groups.write(path, self._combined(zip(keys, map(table.pop, keys))))
+                pairs[bucket] = write_groups(path, self._combined(zip(keys, map(table.pop, keys))))
         for bucket, files in enumerate(spills):
             path = self._scratch / intermediate_name(task, bucket)
             if len(files) == 1:
                 files[0].rename(path)
             else:
-                pairs[bucket] = groups.write(path, self._combined(self._merge(files)))
+                pairs[bucket] = write_groups(path, self._combined(self._merge(files)))
         return sum(pairs)
 
     def reduce(self, bucket: int, files: Sequence[Path]) -> int:
@@ -152,15 +167,16 @@ class Work:
             self.steps += 1
 
     def _merge(self, files: Sequence[Path]) -> Iterator[Group]:
-        """Merge any number of files, in rounds if there are too many to have open at once."""
-        if len(files) <= MOST_OPEN_FILES:
-            return groups.merge(files)
-        fewer = []
-        for start in range(0, len(files), MOST_OPEN_FILES):
-            fewer.append(self._scratch / f"merged-{files[start].name}")
-            some = files[start : start + MOST_OPEN_FILES]
-            groups.write(fewer[-1], groups.merge(some))
-        return self._merge(fewer)
+        """Each key of some sorted files once, with all its values."""
+        if len(files) > MOST_OPEN_FILES:
+            fewer = []
+            for start in range(0, len(files), MOST_OPEN_FILES):
+                fewer.append(self._scratch / f"merged-{files[start].name}")
+                write_groups(fewer[-1], self._merge(files[start : start + MOST_OPEN_FILES]))
+            return self._merge(fewer)
+        key_of, values_of = itemgetter(0), itemgetter(1)
+        runs = groupby(heapq.merge(*map(read_groups, files), key=key_of), key_of)
+        return ((key, functools.reduce(iadd, map(values_of, run))) for key, run in runs)
 
 
 def _plain_name(path: str) -> str:
@@ -175,3 +191,54 @@ def _plainest(key: Any) -> Any:
     if key != key:
         raise LabkitError("A key cannot be NaN, which is not equal to itself and has no order.")
     return int(key) if type(key) is bool or (type(key) is float and key.is_integer()) else key
+
+
+def write_groups(path: Path, groups: Iterable[Group]) -> int:
+    """Write groups that are in order of key, and return the number of values in them."""
+    pairs = 0
+    with open(path, "w", encoding="utf-8") as file:
+        for key, values in groups:
+            file.write(f"[{key!r}, {values!r}]\n")
+            pairs += len(values)
+    return pairs
+
+
+def read_groups(path: Path) -> Iterator[Group]:
+    with open(path, encoding="utf-8") as file:
+        while lines := file.readlines(_BATCH_CHARACTERS):
+            yield from _as_json(f"[{','.join(lines)}]") or [
+                _as_json(line) or _as_python(line, path) for line in lines
+            ]
+
+
+def _as_json(literal: str) -> Any:
+    """Most literals are JSON but for their quotes, and JSON is read many times faster."""
+    if '"' not in literal and "\\" not in literal:
+        with suppress(ValueError):
+            return json.loads(literal.replace("'", '"'))
+    return None
+
+
+def _as_python(line: str, path: Path) -> Any:
+    try:
+        tree = ast.parse(line, mode="eval")
+        return ast.literal_eval(_Named().visit(tree) if _NAMES.search(line) else tree)
+    except (ValueError, SyntaxError):
+        raise LabkitError(
+            f"{path.name} holds something that is not plain data: {line.strip()[:200]}\n"
+            "Keys and values must be made of strings, numbers, tuples, lists, sets, dicts and "
+            "Counters. Turn a defaultdict into a dict, and a NumPy number into an int or a float."
+        ) from None
+
+
+class _Named(ast.NodeTransformer):
+    """Puts in the few plain values that Python writes with a name, and so are not literals."""
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        if getattr(node.func, "id", None) != "Counter":
+            return node
+        counter: Any = Counter(*(ast.literal_eval(self.visit(part)) for part in node.args))
+        return ast.Constant(counter)

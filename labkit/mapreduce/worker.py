@@ -5,25 +5,24 @@ the job's code is stuck.
 """
 
 import gc
-import math
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 
 from labkit.errors import LabkitError
 from labkit.mapreduce import job, network
-from labkit.mapreduce.events import Profiler
+from labkit.mapreduce.events import profiling
 from labkit.mapreduce.mapreduce_pb2 import Guess, Order, Report
 from labkit.mapreduce.tasks import Work
 from labkit.text.blocks import Split
 
 IDLE_SECONDS, BUSY_SECONDS = 0.05, 0.2
 """How long a worker leaves between check-ins."""
-_SUPERVISED_PATIENCE = 5
+_SUPERVISED_TRIES = 50
 """A driver listens before it starts its workers, so one that does not answer has died."""
 
 _load = cache(job.load)
@@ -37,54 +36,42 @@ def serve(name: str, address: str, profile: bool, supervised: bool) -> None:
             print(f"{name}: {news}", file=sys.stderr, flush=True)
 
     gc.set_threshold(100_000)  # A task makes lists by the million, and few if any are in a cycle.
-    with Profiler(name, profile) as profiler:
-        driver = profiler.call(network.Client, address, network.token_for(address))
+    with profiling(name, profile) as profiled:
+        with profiled:
+            driver = network.Client(address, network.token_for(address))
         say(f"waiting for the driver at {address}")
-        patience = _SUPERVISED_PATIENCE if supervised else math.inf
-        error = _work(name, driver, patience, profiler, say)
-    if error and not supervised:
-        raise LabkitError(f"The driver told {name} to stop. {error}")
+        me = Report(worker=name, pid=os.getpid())
+        order = driver.check_in(me, tries=_SUPERVISED_TRIES if supervised else sys.maxsize)
+        me.run, task = order.run, None
+        while order.action != Order.STOP:
+            if order.action != Order.WAIT:
+                say(f"{Order.Action.Name(order.action).lower()} {order.task}")
+                task = _Task(order, profiled)
+                task.start()
+            if task:
+                report = task.report()
+                task = task if report.state == Report.BUSY else None
+            else:
+                time.sleep(IDLE_SECONDS)
+                report = Report(state=Report.IDLE)
+            report.MergeFrom(me)
+            order = driver.check_in(report)
+    if order.error and not supervised:
+        raise LabkitError(f"The driver told {name} to stop. {order.error}")
     say("the job is done")
 
 
-def _work(
-    name: str,
-    driver: network.Client,
-    patience: float,
-    profiler: Profiler,
-    say: Callable[[str], None],
-) -> str:
-    """Follow orders until told to stop. Return why the job failed, if it did."""
-    me = Report(worker=name, pid=os.getpid())
-    order = driver.first_check_in(me, patience)
-    me.run, task = order.run, None
-    while order.action != Order.STOP:
-        if order.action != Order.WAIT:
-            say(f"{Order.Action.Name(order.action).lower()} {order.task}")
-            task = _Task(order, profiler)
-            task.start()
-        if task:
-            report = task.report()
-            task = task if report.state == Report.BUSY else None
-        else:
-            time.sleep(IDLE_SECONDS)
-            report = Report(state=Report.IDLE)
-        report.MergeFrom(me)
-        order = driver.check_in(report)
-    return order.error
-
-
 class _Task(threading.Thread):
-    def __init__(self, order: Order, profiler: Profiler) -> None:
+    def __init__(self, order: Order, profiled: AbstractContextManager[object]) -> None:
         super().__init__(daemon=True)
-        self._order, self._profiler = order, profiler
+        self._order, self._profiled, self._steps = order, profiled, 0
         self._work: Work | None = None
-        self._steps = 0
         self._outcome: Report | None = None
 
     def run(self) -> None:
         try:
-            self._outcome = self._profiler.call(self._perform, self._order)
+            with self._profiled:
+                self._outcome = self._perform(self._order)
         except BaseException as error:
             why = job.describe(error)
             self._outcome = Report(state=Report.FAILED, attempt=self._order.attempt, error=why)

@@ -63,4 +63,4 @@ def test_a_worker_takes_no_order_from_a_driver_without_the_token(monkeypatch):
     server = network.Server("127.0.0.1:0", 1)
     serving = server.serving(lambda report: Order(action=Order.MAP), "another")
     with serving, pytest.raises(LabkitError, match="token"):
-        network.Client(server.address, "mine").first_check_in(Report(worker="w"), 60)
+        network.Client(server.address, "mine").check_in(Report(worker="w"), tries=600)

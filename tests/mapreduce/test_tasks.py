@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from labkit import generate
 from labkit.errors import LabkitError
-from labkit.mapreduce import groups, job, tasks
+from labkit.mapreduce import job, tasks
 from labkit.text import blocks, letters
 
 WORD_COUNT = job.load("word_count")
@@ -83,7 +83,7 @@ def test_a_dangling_link_is_refused(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, small_limits, monkeypatch):
-    monkeypatch.setattr(groups, "_BATCH_CHARACTERS", 200)
+    monkeypatch.setattr(tasks, "_BATCH_CHARACTERS", 200)
     monkeypatch.setattr(tasks, "MOST_PAIRS", 4000)
     distinct = replace(WORD_COUNT, map=lambda name, text: ((w, 1) for w in text.split()))
     peaks = []
@@ -118,13 +118,16 @@ VALUES = st.recursive(
 
 @given(st.lists(st.tuples(KEYS, st.lists(VALUES, min_size=1, max_size=3)), max_size=3))
 def test_groups_come_back_as_they_were_written(tmp_path, written):
-    groups.write(tmp_path / "file", written)
-    assert list(map(tuple, groups.read(tmp_path / "file"))) == written
+    tasks.write_groups(tmp_path / "file", written)
+    assert list(map(tuple, tasks.read_groups(tmp_path / "file"))) == written
 
 
 def test_values_with_names_come_back(tmp_path):
-    groups.write(tmp_path / "file", [("inf", [-math.inf, math.nan, Counter("aa")])])
-    assert repr(list(groups.read(tmp_path / "file"))) == "[['inf', [-inf, nan, Counter({'a': 2})]]]"
+    tasks.write_groups(tmp_path / "file", [("inf", [-math.inf, math.nan, Counter("aa")])])
+    assert (
+        repr(list(tasks.read_groups(tmp_path / "file")))
+        == "[['inf', [-inf, nan, Counter({'a': 2})]]]"
+    )
 
 
 @pytest.mark.parametrize(
