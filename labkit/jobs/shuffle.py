@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from operator import length_hint
+from operator import length_hint, methodcaller
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,11 @@ import labkit
 from labkit.cluster import executors
 from labkit.errors import LabkitError
 from labkit.jobs.columns import from_python
+from labkit.jobs.folder import check_output, write_folder
 from labkit.jobs.hadoop import KeyClass
 from labkit.text import read_blocks, worker_errors
 from labkit.text.blocks import BLOCK_BYTES
+from labkit.text.files import PathLike
 
 BATCH_BYTES = 32 * 2**20
 """How much text a mapper combines before it emits. This is what bounds a worker's memory."""
@@ -101,34 +103,53 @@ class Router:
         return buckets
 
 
-def sampled_router(
-    blocks: Any, key: KeyClass, reducers: int, tokenize: Callable[[str], list[str]] = str.split
-) -> Router:
+@dataclass(repr=False, eq=False)
+class Job:
+    """A mapper and a reducer for some text. Nothing runs until you ask for a result."""
+
+    blocks: Any
+    key: KeyClass
+    mapper: Callable[[list[bytes], Router], Iterable[tuple[int, Any]]]
+    """Turns a batch of blocks into (bucket, piece) records."""
+    reducer: Callable[[list[Any]], Any]
+    """Turns a bucket's pieces into a result, which has the methods `items` and `lines`."""
+    tokenize: Callable[[str], list[str]] = str.split
+    mappers_a_reducer: int = 1
+
+    @property
+    def rdd(self) -> Any:
+        """An RDD of (key, value)."""
+        return map_reduce(self).flatMap(methodcaller("items"))
+
+    def save(self, folder: PathLike, reducers: int = 1, overwrite: bool = False) -> None:
+        """Write the folder that the same job would on Hadoop."""
+        check_output(folder, reducers, overwrite)
+        results = map_reduce(self, sampled_router(self, reducers))
+        write_folder(results.flatMap(methodcaller("lines")), folder, reducers, overwrite)
+
+
+def sampled_router(job: Job, reducers: int) -> Router:
     """A router with a bucket or more for each partition of the input, evened out by a sample."""
-    ranges = -(-blocks.getNumPartitions() // reducers)
+    ranges, tokenize = -(-job.blocks.getNumPartitions() // reducers), job.tokenize
     if ranges <= 1:
-        return Router(key, reducers)
+        return Router(job.key, reducers)
 
     def sample(partition: Iterator[bytes]) -> Iterator[str]:
         for data in islice(partition, 1):
             yield from tokenize(data[:_SAMPLE_BYTES].decode(errors="ignore"))
 
     with worker_errors():
-        words = from_python(blocks.mapPartitions(sample).collect() or [""])
-    keys = sorted(key.sort_keys(words).to_pylist())
-    return Router(key, reducers, sorted({keys[len(keys) * i // ranges] for i in range(1, ranges)}))
+        words = from_python(job.blocks.mapPartitions(sample).collect() or [""])
+    keys = sorted(job.key.sort_keys(words).to_pylist())
+    bounds = {keys[len(keys) * i // ranges] for i in range(1, ranges)}
+    return Router(job.key, reducers, sorted(bounds))
 
 
-def map_reduce(
-    blocks: Any,
-    router: Router,
-    mapper: Callable[[list[bytes], Router], Iterable[tuple[int, Any]]],
-    reducer: Callable[[list[Any]], Any],
-) -> Any:
-    """An RDD with a partition for each bucket, holding what `reducer` makes of the bucket's pieces.
-
-    `mapper` turns a batch of blocks into (bucket, piece) records. An empty bucket holds nothing.
-    """
+def map_reduce(job: Job, router: Router | None = None) -> Any:
+    """An RDD with a partition for each bucket, holding its result. An empty bucket has none."""
+    reducers = max(1, job.blocks.getNumPartitions() // job.mappers_a_reducer)
+    router = router or Router(job.key, reducers)
+    mapper, reducer = job.mapper, job.reducer  # The job itself holds an RDD, so cannot be sent.
 
     def map_partition(partition: Iterator[bytes]) -> Iterator[tuple[int, Any]]:
         for batch in batches(partition, BATCH_BYTES):
@@ -138,5 +159,5 @@ def map_reduce(
         if pieces := [piece for _, piece in records]:
             yield reducer(pieces)
 
-    shuffled = blocks.mapPartitions(map_partition).partitionBy(router.size, int)
+    shuffled = job.blocks.mapPartitions(map_partition).partitionBy(router.size, int)
     return shuffled.mapPartitions(reduce_partition)

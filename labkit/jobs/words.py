@@ -14,12 +14,9 @@ from labkit import text
 from labkit.errors import LabkitError
 from labkit.jobs import columns, hadoop
 from labkit.jobs.columns import from_numpy, from_python, number, strings, take, to_numpy
-from labkit.jobs.folder import check_output, write_folder
-from labkit.jobs.shuffle import Router, map_reduce, sampled_router, text_blocks
-from labkit.text.files import PathLike
+from labkit.jobs.shuffle import Job, Router, map_reduce, text_blocks
 
 _NOT_WORD = columns.gap_table("".join(re.findall(r"\W", "".join(map(chr, range(128))))))
-_MAPPERS_A_REDUCER = 4
 
 
 class Counts(NamedTuple):
@@ -35,33 +32,18 @@ class Counts(NamedTuple):
     def items(self) -> list[tuple[str, int]]:
         return list(zip(self.words.to_pylist(), self.counts.tolist()))
 
+    def lines(self) -> Iterator[bytes]:
+        order = hadoop.TEXT.order(self.words)
+        return hadoop.format_lines(self.words, [order], self.counts[order])
 
-class WordCount:
-    """The words of a text and their counts. Nothing runs until you ask for a result."""
 
-    def __init__(self, blocks: Any, tokens: str) -> None:
-        self._blocks, self._tokens = blocks, tokens
-
-    @property
-    def rdd(self) -> Any:
-        """An RDD of (word, count)."""
-        return self._count().flatMap(Counts.items)
+class WordCount(Job):
+    """The words of a text and their counts. Its `rdd` holds (word, count)."""
 
     def top(self, k: int = 10) -> list[tuple[str, int]]:
         """The k commonest words with their counts. Ties are in the order of the words."""
         with text.worker_errors():
-            return _commonest(self._count().flatMap(partial(_top, k=k)).collect(), k)
-
-    def save(self, folder: PathLike, reducers: int = 1, overwrite: bool = False) -> None:
-        """Write the folder that Hadoop's word count would."""
-        check_output(folder, reducers, overwrite)
-        router = sampled_router(self._blocks, hadoop.TEXT, reducers, text.TOKENIZERS[self._tokens])
-        write_folder(self._count(router).flatMap(_lines), folder, reducers, overwrite)
-
-    def _count(self, router: Router | None = None) -> Any:
-        reducers = max(1, self._blocks.getNumPartitions() // _MAPPERS_A_REDUCER)
-        mapper = partial(_map, tokens=self._tokens)
-        return map_reduce(self._blocks, router or Router(hadoop.TEXT, reducers), mapper, add_up)
+            return _commonest(map_reduce(self).flatMap(partial(_top, k=k)).collect(), k)
 
 
 def word_count(source: Any, tokens: str = "whitespace", encoding: str | None = None) -> WordCount:
@@ -71,7 +53,9 @@ def word_count(source: Any, tokens: str = "whitespace", encoding: str | None = N
     """
     if tokens not in text.TOKENIZERS:
         raise LabkitError(f"tokens must be one of {', '.join(text.TOKENIZERS)}, not {tokens!r}.")
-    return WordCount(text_blocks(source, encoding), tokens)
+    blocks, mapper = text_blocks(source, encoding), partial(_map, tokens=tokens)
+    tokenize = text.TOKENIZERS[tokens]
+    return WordCount(blocks, hadoop.TEXT, mapper, add_up, tokenize, mappers_a_reducer=4)
 
 
 def count_words(blocks: Sequence[bytes], tokens: str) -> Counts:
@@ -145,8 +129,3 @@ def _top(counts: Counts, k: int) -> list[tuple[str, int]]:
 
 def _commonest(items: list[tuple[str, int]], k: int) -> list[tuple[str, int]]:
     return nsmallest(k, items, key=lambda item: (-item[1], item[0]))
-
-
-def _lines(counts: Counts) -> Iterator[bytes]:
-    order = hadoop.TEXT.order(counts.words)
-    return hadoop.format_lines(counts.words, [order], counts.counts[order])

@@ -1,6 +1,6 @@
 """The mappers and reducers against plain Python, with the shuffle done by hand."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, namedtuple
 
 import pytest
 from hypothesis import example, given, settings
@@ -21,7 +21,8 @@ line = st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(
 texts = st.lists(
     st.lists(st.lists(line, max_size=5), min_size=1, max_size=2), min_size=1, max_size=3
 )
-pairs, stripes = PATTERNS["pairs"], PATTERNS["stripes"]
+Pattern = namedtuple("Pattern", "key mapper reducer")
+pairs, stripes = Pattern(*PATTERNS["pairs"]), Pattern(*PATTERNS["stripes"])
 quick = settings(derandomize=True, deadline=None, max_examples=120, database=None)
 
 
