@@ -1,7 +1,6 @@
 """The movie pipeline behind `labkit movies`: build a catalogue, ask it things, recommend films.
 
-To build:      lists reads IMDb's files as facts, building shuffles the facts by title, and
-               records makes one record of each title's.
+To build:      lists reads IMDb's files as facts, and building makes one record of each title's.
 To ask:        catalogue runs the queries and searches, and matching finds the name that was meant.
 To recommend:  recommender reads MovieLens's format and trains ALS.
 

@@ -6,14 +6,14 @@ of findings, one for each line that says something: `line`, its index, and then 
 `value`, or a null title and, as the value, why the line is of no use.
 
 A first job outlines each block of each file: how many lines it has, and which of them finish a
-record that began in an earlier block. From the outlines the driver works out the pieces, which
-are the blocks with their ends moved to where records start. A second job parses each piece alone.
+record that began in an earlier block. The driver moves those lines back to where their record
+starts, and numbers them all. A second job can then parse each block alone.
 """
 
 import re
-import sys
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -178,25 +178,19 @@ def find_lists(folder: Path) -> dict[str, Path]:
     return found
 
 
-class Outline(NamedTuple):
-    share: int
+@dataclass
+class Outline:
     file: str
     lines: int
+    rules: list[int]
+    """Which of the block's lines are dashed."""
+    starts_record: bool
     head: bytes
     """What comes before the first record that starts in the block."""
-    starts_record: bool
-    rules: list[int]
-    """Which of its lines are dashed."""
-
-
-class Piece(NamedTuple):
-    skip: int
-    """How many of the block's bytes belong to an earlier piece."""
-    rest: bytes
-    """The end of the block's last record, from later blocks."""
-    first_line: int
-    body: range
-    """The numbers of the file's lines that lie between its banner and its footer."""
+    rest: bytes = b""
+    """The end of the block's last record, from later blocks. `_join_up` fills this in."""
+    first_line: int = 0
+    """The number of the line after `head`. `_join_up` fills this in too."""
 
 
 def read_facts(
@@ -219,28 +213,23 @@ def read_facts(
     count = partitions or max(1, min(waves * sc.defaultParallelism, size // 2**20))
     shares = share_out(files, count)
 
-    def outline_share(share: int) -> Iterator[Outline]:
-        for block in _blocks(shares[share], encoding):
-            yield _outline(share, block, layouts[block.name])
+    def outline_share(share: list[Split]) -> list[Outline]:
+        return [_outline(block, layouts[block.name]) for block in _blocks(share, encoding)]
 
     with worker_errors():
-        outlines = sc.parallelize(range(count), count).flatMap(outline_share).collect()
-    plan: list[list[Piece]] = [[] for _ in shares]
-    for file, group in groupby(outlines, lambda outline: outline.file):
-        own = list(group)
-        for outline, piece in zip(own, _pieces(own, preambles[file])):
-            plan[outline.share].append(piece)
-    pieces = sc.broadcast(plan)
+        outlines = sc.parallelize(shares, count).map(outline_share).collect()
+    by_file = groupby(chain(*outlines), lambda outline: outline.file)
+    bodies = {file: _join_up(list(own), preambles[file]) for file, own in by_file}
 
-    def parse_share(share: int) -> Iterator[tuple[str, pa.Table]]:
-        pairs = zip(_blocks(shares[share], encoding), pieces.value[share], strict=True)
-        for at, (block, piece) in enumerate(pairs):
-            facts, complaints = _parse(block, piece, layouts[block.name])
+    def parse_share(task: tuple[int, list[Split], list[Outline]]) -> Iterator[tuple[str, pa.Table]]:
+        number, share, own = task
+        for at, (block, outline) in enumerate(zip(_blocks(share, encoding), own, strict=True)):
+            facts, complaints = _parse(block, outline, layouts[block.name], bodies[block.name])
             if complaints:
-                (unused / f"{share:06}-{at:06}").write_text("".join(complaints), "utf-8")
+                (unused / f"{number:06}-{at:06}").write_text("".join(complaints), "utf-8")
             yield layouts[block.name].field, facts
 
-    return sc.parallelize(range(count), count).flatMap(parse_share)
+    return sc.parallelize(zip(range(count), shares, outlines), count).flatMap(parse_share)
 
 
 def _blocks(share: list[Split], encoding: str | None) -> Iterator[Block]:
@@ -263,7 +252,7 @@ def _checked_preamble(file: str, layout: Layout, encoding: str | None) -> int:
     return preamble
 
 
-def _outline(share: int, block: Block, layout: Layout) -> Outline:
+def _outline(block: Block, layout: Layout) -> Outline:
     data, record = block.data, layout.record.search(block.data)
     start = 0 if block.first else record.start() if record else len(data)
     if start > _LONGEST_RECORD:
@@ -272,39 +261,38 @@ def _outline(share: int, block: Block, layout: Layout) -> Outline:
         )
     rules = RULE.finditer(data) if layout.has_footer and b"-" * 10 in data else ()
     dashed = [data.count(b"\n", 0, rule.start()) for rule in rules]
-    return Outline(share, block.name, data.count(b"\n"), data[:start], start < len(data), dashed)
+    return Outline(block.name, data.count(b"\n"), dashed, start < len(data), data[:start])
 
 
-def _pieces(outlines: list[Outline], preamble: int) -> list[Piece]:
-    """The piece for each block of one file."""
-    firsts, rules, line = [], [], 1
+def _join_up(outlines: list[Outline], preamble: int) -> range:
+    """Finish one file's outlines. Returns the numbers of the lines between banner and footer."""
+    line, rules, unfinished = 1, [], outlines[0]
     for outline in outlines:
-        firsts.append(line + outline.head.count(b"\n"))
+        unfinished.rest += outline.head
+        if outline.starts_record:
+            unfinished = outline
+        outline.first_line = line + outline.head.count(b"\n")
         rules += [line + at for at in outline.rules]
         line += outline.lines
     # A dashed line in the first few after the banner underlines a heading.
-    footer = min((rule for rule in rules if rule > preamble + 3), default=sys.maxsize)
-    pieces, rest = [], b""
-    for outline, first in zip(reversed(outlines), reversed(firsts)):
-        own, rest = (rest, b"") if outline.starts_record else (b"", rest)
-        pieces.append(Piece(len(outline.head), own, first, range(preamble + 1, footer)))
-        rest = outline.head + rest
-    return pieces[::-1]
+    return range(preamble + 1, min((rule for rule in rules if rule > preamble + 3), default=line))
 
 
-def _parse(block: Block, piece: Piece, layout: Layout) -> tuple[pa.Table, list[str]]:
-    """The titles and values in a piece, and a complaint about each line that is of no use."""
-    lines = split_lines(block.data[piece.skip :] + piece.rest)
+def _parse(
+    block: Block, outline: Outline, layout: Layout, body: range
+) -> tuple[pa.Table, list[str]]:
+    """The titles and values in a block, and a complaint about each line that is of no use."""
+    lines = split_lines(block.data[len(outline.head) :] + outline.rest)
     findings = layout.parse(lines)
-    numbers = findings["line"].to_numpy() + piece.first_line
-    inside = (piece.body.start <= numbers) & (numbers < piece.body.stop)
+    numbers = findings["line"].to_numpy() + outline.first_line
+    inside = (body.start <= numbers) & (numbers < body.stop)
     parsed = findings["title"].is_valid().to_numpy()
     complaints = []
     # Outside the body, free text is to be expected, and it is a record that needs reporting.
     for row in findings.filter(inside != parsed).sort_by("line").to_pylist():
-        number, why = row["line"] + piece.first_line, row["value"]
+        number, why = row["line"] + outline.first_line, row["value"]
         if row["title"]:
-            why = "above the banner" if number < piece.body.start else "below a dashed line"
+            why = "above the banner" if number < body.start else "below a dashed line"
         text = lines[row["line"]].as_py().strip()
         complaints.append(f"{Path(block.name).name}, line {number}: {why}: {text}\n")
     return findings.select(["title", "value"]).filter(inside & parsed), complaints

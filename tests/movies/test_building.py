@@ -9,8 +9,7 @@ import pytest
 
 import labkit
 from labkit.errors import LabkitError
-from labkit.movies import records
-from labkit.movies.building import build
+from labkit.movies.building import build, write_records
 from labkit.movies.catalogue import Catalogue
 
 ACTORS = """Some words first, and an example:
@@ -150,7 +149,7 @@ def test_a_title_with_too_many_couples_keeps_its_cast(tmp_path):
         titles = ["Soap (1990)"] * count + ["Short (1991)"]
         return [pa.table({"title": titles, "value": list(map(str, range(count + 1)))})]
 
-    records.write({"actor": credits(400), "actress": credits(300)}, tmp_path / "part")
+    write_records({"actor": credits(400), "actress": credits(300)}, tmp_path / "part")
     short, soap = pq.read_table(tmp_path / "part").to_pylist()
     assert (len(soap["actors"]), soap["couples"]) == (400, None)
     assert short["couples"] == [{"one": "400", "other": "300"}]
