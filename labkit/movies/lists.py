@@ -26,8 +26,7 @@ from labkit.cluster import executors
 from labkit.errors import LabkitError
 from labkit.text import Block, InputFile, worker_errors
 from labkit.text.blocks import Split, split_blocks, unpacker
-from labkit.text.files import local_file
-from labkit.text.reading import share_out
+from labkit.text.files import local_file, share_out
 
 YEAR = r"\((?:\d{4}|\?{4})(?:/[IVXLCDM]+)?\)"
 RULE = re.compile(rb"^-{10,}[ \t]*$", re.MULTILINE)
