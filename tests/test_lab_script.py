@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 PYTHON = """#!/bin/sh
 case "$*" in
 -c*) ;;
-*labkit.spark.installation) [ -z "$NO_JAVA" ] || { echo "Install Java: one command" >&2; exit 1; } ;;
+*spark.installation) [ -z "$NO_JAVA" ] || { echo "Install Java: one command" >&2; exit 1; } ;;
 "-m venv"*) mkdir -p "$3/bin" && cp "$0" "$3/bin/python" && echo venv >>"$CALLS" ;;
 "-m pip"*) echo pip >>"$CALLS"; [ -z "$PIP_DIES" ] ;;
 *) echo "$*" ;;
