@@ -3,17 +3,17 @@
 import json
 import re
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from heapq import nlargest
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from labkit.cluster.executors import PROBE
-from labkit.tracing import plans, source
+from labkit.tracing import source
 from labkit.tracing.model import (
     CACHE,
     FILES,
@@ -26,6 +26,7 @@ from labkit.tracing.model import (
     Stage,
     Task,
 )
+from labkit.tracing.plans import ROWS, Query
 
 CALL = "labkit call "
 """How a long call site starts if it describes the user's call. JSON follows."""
@@ -37,6 +38,7 @@ MOST_JOBS, MOST_TASKS = 1_000, 10_000
 _BOOKKEEPING, _SQL_BOOKKEEPING = 2_500, 8_000
 _UNUSED = (b'{"Event":"SparkListenerTaskStart"', b'{"Event":"SparkListenerStageCompleted"')
 _LABKIT = f"{Path(__file__).parents[1]}/"
+_SQL = ("SQLExecutionRDD", "FileScanRDD", "ShuffledRowRDD")
 _SOURCES = {
     "ParallelCollectionRDD": LIST,
     "FileScanRDD": FILES,
@@ -46,18 +48,6 @@ _SOURCES = {
     "LocalCheckpointRDD": CACHE,
     "ReliableCheckpointRDD": CACHE,
 }
-_HEAVIEST_FIRST = ("cross join", "window", "join", "python", "sort", "write", "aggregate", "read")
-
-
-@dataclass
-class _Query:
-    """A DataFrame query that is running."""
-
-    plan: Any
-    site: str
-    action: Action | None = None
-    values: Counter[int] = field(default_factory=Counter)
-    updaters: dict[int, list[Stage]] = field(default_factory=lambda: defaultdict(list))
 
 
 @dataclass
@@ -66,7 +56,7 @@ class _Running:
 
     job: Job
     action: Action
-    query: _Query | None
+    query: Query | None
     call: dict[str, Any]
     stage_ids: list[int]
     result_stage: int | None
@@ -82,7 +72,7 @@ class Reader:
         self._actions: dict[Hashable, Action] = {}
         self._jobs: dict[int, _Running] = {}
         self._stages: dict[int, tuple[Stage, _Running, list[int]]] = {}
-        self._queries: dict[int, _Query] = {}
+        self._queries: dict[int, Query] = {}
         self._kept: Counter[str] = Counter()
 
     def read(self, line: bytes) -> None:
@@ -104,16 +94,15 @@ class Reader:
                 self.record.totals["failed_jobs"] += event["Job Result"]["Result"] != "JobSucceeded"
                 self._end_job(event["Job ID"])
             case "SQLExecutionStart":
-                self._queries[event["executionId"]] = _Query(
-                    event["sparkPlanInfo"], event["description"]
-                )
+                query = Query(event["sparkPlanInfo"], event["description"])
+                self._queries[event["executionId"]] = query
             case "SQLAdaptiveExecutionUpdate" if event["executionId"] in self._queries:
                 self._queries[event["executionId"]].plan = event["sparkPlanInfo"]
             case "DriverAccumUpdates" if event["executionId"] in self._queries:
                 for metric, value in event["accumUpdates"]:
                     self._queries[event["executionId"]].values[metric] = value
             case "SQLExecutionEnd" if event["executionId"] in self._queries:
-                self._end_query(event["executionId"])
+                self._queries.pop(event["executionId"]).finish()
             case "ApplicationStart":
                 self.record.label = event["App Name"]
                 self._note_time(event["Timestamp"])
@@ -129,9 +118,9 @@ class Reader:
         """Take in whatever is still running."""
         for job in list(self._jobs):
             self._end_job(job)
-        for query in list(self._queries):
+        for query in self._queries.values():
             with suppress(RecursionError):
-                self._end_query(query)
+                query.finish()
         self.record.actions = list(self._actions.values())
 
     def _note_time(self, milliseconds: int) -> None:
@@ -195,7 +184,7 @@ class Reader:
             parents=frozenset(info["Parent IDs"]),
             sources=tuple(sources),
             operations=frozenset(operations),
-            sql=bool(running.query) or any(_is_sql(rdd) for rdd in rdds.values()),
+            sql=bool(running.query) or any(rdd["Name"] in _SQL for rdd in rdds.values()),
             shuffles=not result,
             fills_cache=bool(persisted),
             call=call.get("number"),
@@ -207,10 +196,8 @@ class Reader:
             later = self._sources(running.call["file"])
             stage.reduces_groups = source.reduces_groups(self._sources(file), number, later)
         # PySpark joins by shuffling a union, whose partitions are one side's and then the other's.
-        unions = [rdd["Parent IDs"] for rdd in computed if rdd["Name"] == "UnionRDD"]
-        sides = (
-            [rdds[id]["Number of Partitions"] for id in unions[0] if id in rdds] if unions else []
-        )
+        unions = (rdd["Parent IDs"] for rdd in computed if rdd["Name"] == "UnionRDD")
+        sides = [rdds[id]["Number of Partitions"] for id in next(unions, ()) if id in rdds]
         stage.side_bytes = [0] * len(sides)
         running.job.stages.append(stage)
         self._stages[stage.id] = stage, running, list(accumulate(sides))[:-1]
@@ -262,12 +249,10 @@ class Reader:
         for metric in info.get("Accumulables", ()):
             if metric.get("Metadata") == "sql" and str(metric.get("Update")).isdigit():
                 value = int(metric["Update"])
-                if metric["Name"] == plans.ROWS:
+                if metric["Name"] == ROWS:
                     rows = max(rows, value)
                 if query:
-                    query.values[metric["ID"]] += value
-                    if stage not in query.updaters[metric["ID"]]:
-                        query.updaters[metric["ID"]].append(stage)
+                    query.add(metric["ID"], value, stage)
         taken = metrics["Input Metrics"]
         if any(each.kind == FILES for each in stage.sources):
             stage.input_rows += taken["Records Read"]
@@ -296,31 +281,15 @@ class Reader:
         for stage in job.stages:
             del self._stages[stage.id]
         job.stages = sorted((s for s in job.stages if s.task_count), key=lambda stage: stage.id)
-        for stage in job.stages:
-            self.record.totals.update(
-                stages=1,
-                shuffles=int(stage.shuffles),
-                shuffle_bytes=stage.shuffle_bytes,
-                driver_bytes=stage.driver_bytes,
-            )
+        self.record.totals.update(
+            stages=len(job.stages),
+            shuffles=sum(stage.shuffles for stage in job.stages),
+            shuffle_bytes=sum(stage.shuffle_bytes for stage in job.stages),
+            driver_bytes=sum(stage.driver_bytes for stage in job.stages),
+        )
         self._kept["jobs"] += 1
         if self._kept["jobs"] > 2 * MOST_JOBS:
             self._drop_jobs()
-
-    def _end_query(self, id: int) -> None:
-        query = self._queries.pop(id)
-        if not query.action:
-            return
-        found = plans.read(query.plan, query.values, query.updaters)
-        query.action.plans += found
-        steps = [step for plan in found for step in plan.walk()]
-        for kind in reversed(_HEAVIEST_FIRST):
-            for step in steps:
-                for stage in step.stages if step.kind == kind else ():
-                    stage.name = step.title
-        for step in steps:
-            for stage in step.readers:
-                stage.merged |= step.merged
 
     def _drop_tasks(self) -> None:
         stages = [stage for action in self._actions.values() for stage in action.stages]
@@ -372,10 +341,6 @@ def _scope(rdd: dict[str, Any]) -> str:
 
 def _persisted(rdd: dict[str, Any]) -> bool:
     return bool(rdd["Storage Level"]["Use Memory"] or rdd["Storage Level"]["Use Disk"])
-
-
-def _is_sql(rdd: dict[str, Any]) -> bool:
-    return rdd["Name"] in ("SQLExecutionRDD", "FileScanRDD", "ShuffledRowRDD")
 
 
 def _lineage(stages: Iterable[dict[str, Any]]) -> int:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from labkit.tracing.events import INFERRING
-from labkit.tracing.model import CACHE, FILES, LIST, SHUFFLE, Action, Record, Stage
-from labkit.tracing.plans import Step, bracketed
+from labkit.tracing.model import CACHE, FILES, LIST, SHUFFLE, Action, Record, Stage, Step
+from labkit.tracing.plans import bracketed
 from labkit.tracing.words import count, size
 
 # Below these sizes nothing is slow enough to mention.
@@ -61,7 +61,7 @@ class _Run:
     def stages(self) -> Iterator[tuple[Action, Stage]]:
         return ((a, s) for a in self.record.actions for s in a.stages if not s.internal)
 
-    def steps(self, *kinds: str) -> Iterator[tuple[Action, Step[Stage]]]:
+    def steps(self, *kinds: str) -> Iterator[tuple[Action, Step]]:
         return ((a, s) for a in self.record.actions for s in a.steps if s.kind in kinds)
 
     def large(self, rows: float | None = 0, bytes: float = 0, times: float = 1) -> bool:
@@ -122,10 +122,9 @@ def _why_alone(run: _Run, action: Action, stage: Stage) -> str:
     rows = stage.rows.total or _listed(stage)
     large = run.large(rows, 0 if stage.rows.total else stage.bytes_read.total, times=2.5)
     steps = [step for step in action.steps if stage in step.stages + step.readers]
-    if stage.partitions == 1 and sum(source.partitions for source in stage.sources) > 1:
-        coalesced = "coalesce" in stage.operations and (large or _size_unknown(action, stage))
-        if coalesced:
-            return "of coalesce(1)"
+    funnel = stage.partitions == 1 and sum(source.partitions for source in stage.sources) > 1
+    if funnel and "coalesce" in stage.operations and (large or _size_unknown(action, stage)):
+        return "of coalesce(1)"
     if not large:
         return ""
     if stage.reads == SHUFFLE and stage.partitions == 1:
@@ -205,7 +204,7 @@ def _missed_broadcast(run: _Run) -> Iterator[_Hit]:
                 yield _Hit(stage.line, stage.line, many / _ROW_BYTES, evidence, rdd=True)
 
 
-def _broadcast_too_late(small: Step[Stage], large: Step[Stage]) -> bool:
+def _broadcast_too_late(small: Step, large: Step) -> bool:
     """Spark learns that a table made in Python is small only once it has shuffled both sides."""
     from_python = all(
         step.title.startswith("read a list") for step in small.walk() if not step.inputs
@@ -254,7 +253,7 @@ def _recomputation(run: _Run) -> Iterator[_Hit]:
 
 
 def _recomputed_steps(run: _Run, looped: set[Action]) -> Iterator[_Hit]:
-    runs: dict[tuple[int, Hashable], dict[Action, Step[Stage]]] = defaultdict(dict)
+    runs: dict[tuple[int, Hashable], dict[Action, Step]] = defaultdict(dict)
     for action, step in run.steps("join", "cross join", "window", "python", "aggregate", "read"):
         leaves = [each for each in step.walk() if not each.inputs]
         rows = max(leaf.rows or 0 for leaf in leaves)
@@ -277,7 +276,7 @@ def _recomputed_steps(run: _Run, looped: set[Action]) -> Iterator[_Hit]:
             yield _Hit(again[1].line, rows, rows * (len(again) - 1) + depth, evidence)
 
 
-def _same_work(one: Step[Stage], other: Step[Stage]) -> bool:
+def _same_work(one: Step, other: Step) -> bool:
     """Whether two like steps had the same input, but for a filter that Spark moved down."""
     a, b = ({s.title for s in step.walk() if s.kind == "filter"} for step in (one, other))
     if one.kind == "aggregate":
@@ -389,11 +388,8 @@ def _iterates(rounds: list[Action]) -> bool:
     middle, last = rounds[len(rounds) // 2], rounds[-1]
     before, now = ({s for stage in a.stages for s in stage.sources} for a in (middle, last))
     grows = last.jobs[-1].lineage > middle.jobs[-1].lineage > rounds[1].jobs[-1].lineage
-    if (
-        grows
-        or any(s.kind == CACHE for s in now - before)
-        or any(s.fills_cache for s in last.stages)
-    ):
+    caches = any(s.kind == CACHE for s in now - before) or any(s.fills_cache for s in last.stages)
+    if grows or caches:
         return True
     if last.plans:  # A number that the last round worked out shows as a long decimal in the plan.
         texts = {step.text for step in last.steps} - {step.text for step in middle.steps}

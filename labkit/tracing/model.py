@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from labkit.tracing.plans import Step
+from labkit.tracing.words import count
 
-LOCAL_EXECUTOR = "driver"
 FILES, LIST, SHUFFLE, CACHE = "files", "a list", "a shuffle", "the cache"
 
 
@@ -123,6 +122,39 @@ class Stage:
 
 
 @dataclass(eq=False, slots=True)
+class Step:
+    kind: str
+    """Such as "read", "filter", "shuffle", "join", "aggregate", "window" or "python"."""
+    title: str
+    text: str
+    """Spark's own description, without its serial numbers."""
+    rows: int | None
+    """How many came out, if Spark counted."""
+    inputs: list["Step"]
+    metrics: dict[str, int]
+    scan: Mapping[str, str]
+    """For a scan of files, its `Location`, `PushedFilters` and the like."""
+    stages: list[Stage]
+    """The stages that ran it. For a shuffle, those that wrote it."""
+    columns: frozenset[str] = frozenset()
+    """The serial numbers of its keys, which stay the same in every use of one DataFrame."""
+    readers: list[Stage] = field(default_factory=list)
+    merged: bool = False
+    """Whether adaptive execution merged the partitions of this shuffle."""
+
+    @property
+    def rows_in(self) -> int:
+        """The rows of its largest input."""
+        return max((step.rows or 0 for step in self.inputs), default=0)
+
+    def walk(self) -> Iterator["Step"]:
+        """This step and all that feed it, inputs first."""
+        for step in self.inputs:
+            yield from step.walk()
+        yield self
+
+
+@dataclass(eq=False, slots=True)
 class Job:
     id: int
     lineage: int
@@ -142,7 +174,7 @@ class Action:
     """Where the call is and what it says, or only its name if a log does not record where."""
     streaming: bool = False
     jobs: list[Job] = field(default_factory=list)
-    plans: list[Step[Stage]] = field(default_factory=list)
+    plans: list[Step] = field(default_factory=list)
     """The last step of each DataFrame query, as it ran after adaptive execution."""
 
     @property
@@ -150,7 +182,7 @@ class Action:
         return [stage for job in self.jobs for stage in job.stages]
 
     @property
-    def steps(self) -> list[Step[Stage]]:
+    def steps(self) -> list[Step]:
         return [step for plan in self.plans for step in plan.walk()]
 
     @property
@@ -199,7 +231,7 @@ class Record:
         return [stage for job in self.jobs for stage in job.stages]
 
     @property
-    def steps(self) -> list[Step[Stage]]:
+    def steps(self) -> list[Step]:
         """The steps of every DataFrame query."""
         return [step for action in self.actions for step in action.steps]
 
@@ -245,7 +277,8 @@ class Record:
     @property
     def executors(self) -> dict[str, int]:
         """How many tasks each executor ran. In local mode the only executor is "driver"."""
-        return {name: self.tasks_run[name] for name in sorted(self.tasks_run, key=executor_order)}
+        names = sorted(self.tasks_run, key=lambda name: (len(name), name))  # "2" before "10"
+        return {name: self.tasks_run[name] for name in names}
 
     @property
     def failed_tasks(self) -> int:
@@ -257,7 +290,10 @@ class Record:
         """The longest chain of RDDs behind any job."""
         return max((job.lineage for job in self.jobs), default=0)
 
-
-def executor_order(name: str) -> tuple[int, str]:
-    """A key that puts executor "2" before executor "10"."""
-    return len(name), name
+    @property
+    def summary(self) -> str:
+        """The counts, which unlike times and bytes are the same on every machine."""
+        jobs = len(self.jobs) + self.forgotten
+        counts = {"job": jobs, "stage": self.totals["stages"], "shuffle": self.shuffles}
+        text = ", ".join(count(n, noun) for noun, n in counts.items())
+        return f"{self.label}: {text}" if self.label else text

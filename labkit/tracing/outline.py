@@ -3,16 +3,15 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
+from itertools import groupby
 from typing import TypeVar
 
-from labkit.tracing.findings import Finding
-from labkit.tracing.model import LOCAL_EXECUTOR, Action, Record, Stage
-from labkit.tracing.plans import Step
+from labkit.tracing.findings import find
+from labkit.tracing.model import Action, Record, Stage, Step
 from labkit.tracing.words import clip, count, delivered, size
 
 T = TypeVar("T")
-MOST_BOXES, MOST_BOXES_A_ROW, MOST_FINDINGS = 30, 18, 12
-_LONGEST_LOOP = 12
+_MOST_BOXES, _MOST_BOXES_A_ROW, _MOST_FINDINGS, _LONGEST_LOOP = 30, 18, 12, 12
 
 
 @dataclass(eq=False)
@@ -38,43 +37,83 @@ class Box:
             sum(stage.spill_bytes for stage in self.ended),
         )
 
-
-@dataclass(eq=False)
-class Row:
-    """One action of the code, with every run of it that a loop made."""
-
-    title: str
-    boxes: list[Box]
-    runs: Sequence[Action]
-
-    @property
-    def seconds(self) -> float:
-        return sum(action.seconds for action in self.runs)
-
-
-def rows(record: Record) -> tuple[list[Row], str]:
-    """The rows that there is room for, which are the costliest, and a note on the others."""
-    runs: dict[Hashable, list[Action]] = {}
-    for action in record.actions:
-        runs.setdefault(action.shape, []).append(action)
-    every = [_row(actions) for actions in runs.values()]
-    kept, room = set(), MOST_BOXES
-    for row in sorted(every, key=lambda row: -row.seconds):
-        if (room := room - len(row.boxes) - 1) < -1:
-            break
-        kept.add(row)
-    others = [row for row in every if row not in kept]
-    left, seconds = sum(len(row.runs) for row in others), sum(row.seconds for row in others)
-    note = f"and {count(left, 'cheaper action')}, with {seconds:.2f} s of task time" if left else ""
-    return [row for row in every if row in kept], note
+    def __str__(self) -> str:
+        arrow = f" -> {self.arrow}" if self.arrow else ""
+        line = "  " * (self.depth + 1) + clip(self.title, 80) + arrow
+        if not self.ended:
+            return line
+        seconds, shuffled, spilled = self.costs
+        slowest = max((task.seconds for stage in self.ended for task in stage.tasks), default=0)
+        tasks = count(sum(stage.task_count for stage in self.ended), "task")
+        costs = [f"{seconds:.2f} s" if tasks in self.title else f"{seconds:.2f} s in {tasks}"]
+        costs += [f"slowest {slowest:.2f} s"] if slowest else []
+        costs += [f"{size(shuffled)} shuffled"] if shuffled and size(shuffled) not in arrow else []
+        costs += [f"{size(spilled)} spilled"] if spilled else []
+        return f"{line}  [{', '.join(costs)}]"
 
 
-def _row(runs: Sequence[Action]) -> Row:
+class Outline:
+    """As much of a record as there is room for, which is what cost most."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        runs: dict[Hashable, list[Action]] = {}
+        for action in record.actions:
+            runs.setdefault(action.shape, []).append(action)
+        costliest = sorted(runs, key=lambda shape: -_seconds(runs[shape]))
+        rows, room = {}, _MOST_BOXES + 1
+        for shape in costliest:
+            title, boxes = _row(runs[shape])
+            if (room := room - len(boxes) - 1) < 0:
+                break
+            rows[shape] = title, boxes
+        self.rows = [rows[shape] for shape in runs if shape in rows]
+        self.left_out = []
+        if others := [action for shape in runs if shape not in rows for action in runs[shape]]:
+            actions = count(len(others), "cheaper action")
+            self.left_out = [f"and {actions}, with {_seconds(others):.2f} s of task time"]
+        found = find(record)
+        self.findings, self.notes = found[:_MOST_FINDINGS], list(_notes(record, len(found)))
+
+    def __str__(self) -> str:
+        lines, executors = [headline(self.record)], self.record.executors
+        for title, boxes in self.rows:
+            lines += [title, *map(str, boxes)]
+        lines += self.left_out
+        if executors.keys() - {"driver"}:
+            shares = (f"executor {name} ran {count(n, 'task')}" for name, n in executors.items())
+            lines.append("; ".join(shares))
+        return "\n".join([*lines, *self.notes, *(f"\n{finding}" for finding in self.findings)])
+
+
+def headline(record: Record) -> str:
+    return (
+        f"{record.summary}; {record.seconds:.2f} s, {size(record.shuffle_bytes)} shuffled, "
+        f"{delivered(record.driver_bytes)} to the driver"
+    )
+
+
+def _notes(record: Record, findings: int) -> Iterator[str]:
+    if record.failed_tasks:
+        again = "" if record.totals["failed_jobs"] else " and ran again"
+        yield f"{count(record.failed_tasks, 'task')} failed{again}"
+    if record.unfinished:
+        yield "The log is unfinished: the application was killed or is still running."
+    if record.forgotten:
+        yield f"The {count(record.forgotten, 'cheapest job')} are in the totals, but not shown."
+    if findings > _MOST_FINDINGS:
+        yield f"The costliest {_MOST_FINDINGS} of {findings} findings are shown."
+
+
+def _seconds(actions: Sequence[Action]) -> float:
+    return sum(action.seconds for action in actions)
+
+
+def _row(runs: Sequence[Action]) -> tuple[str, list[Box]]:
+    """The title and boxes of one action of the code, with every run of it that a loop made."""
     shown = max(runs, key=lambda action: action.seconds)
-    boxes = [box for plan in shown.plans for box in _plan_boxes(plan, 0)]
-    owners = {stage: box for box in boxes for stage in box.ended}  # the last box of each
-    for box in boxes:
-        box.ended = []
+    owners: dict[Stage, Box] = {}  # The last box of each stage.
+    boxes = [box for plan in shown.plans for box in _plan_boxes(plan, 0, owners)]
     unplanned = [stage for stage in shown.stages if stage not in owners and not stage.internal]
     if unplanned or not boxes:
         boxes = [*_stage_boxes(shown, unplanned, owners), *boxes]
@@ -82,33 +121,31 @@ def _row(runs: Sequence[Action]) -> Row:
     for action in runs:
         alike = [stage.shape for stage in action.stages] == [stage.shape for stage in shown.stages]
         for stage, twin in zip(action.stages, shown.stages if alike else action.stages):
-            if box := owners.get(twin) or by_shape.get(stage.shape):  # type: ignore[assignment]
-                box.ended.append(stage)
+            if owner := owners.get(twin) or by_shape.get(stage.shape):
+                owner.ended.append(stage)
     times = f"   × {len(runs)}" if len(runs) > 1 else ""
-    return Row(shown.line + times, _shortened(boxes), runs)
+    return shown.line + times, _shortened(boxes)
 
 
-def _plan_boxes(step: Step[Stage], depth: int) -> list[Box]:
+def _plan_boxes(step: Step, depth: int, owners: dict[Stage, Box]) -> list[Box]:
     """Inputs come first. A shuffle or a broadcast is no box, but a word on an arrow."""
+    arrow = "" if step.rows is None else count(step.rows, "row")
     if step.kind in ("shuffle", "broadcast") and step.inputs:
-        boxes = _plan_boxes(step.inputs[0], depth)
         if step.kind == "shuffle" and step.rows and not step.stages:
-            reused = f"{count(step.rows or 0, 'row')}, from an earlier shuffle"
-            return [Box("skipped: output reused", None, reused, depth)]
+            return [Box("skipped: output reused", None, f"{arrow}, from an earlier shuffle", depth)]
+        boxes = _plan_boxes(step.inputs[0], depth, owners)
         how = "shuffled to one task" if "SinglePartition" in step.text else "shuffled"
         boxes[-1].arrow += f", {how if step.kind == 'shuffle' else 'broadcast'}"
-        boxes[-1].ended += step.stages
-        return boxes
-    arrow = "" if step.rows is None else count(step.rows, "row")
-    stage = step.stages[0] if step.stages else None
-    box, boxes = Box(step.title, stage, arrow, depth, ended=[*step.stages]), []
-    # The branch that starts with most rows runs straight down, and the others are set in from it.
-    for place, each in enumerate(
-        sorted(step.inputs, key=lambda s: -max(t.rows or 0 for t in s.walk()))
-    ):
-        boxes += _plan_boxes(each, depth + min(place, 1))
-        boxes[-1].target = box
-    return [*boxes, box]
+    else:
+        box, boxes = Box(step.title, step.stages[0] if step.stages else None, arrow, depth), []
+        # The branch that starts with most rows runs straight down, and the others are set in.
+        branches = sorted(step.inputs, key=lambda s: -max(t.rows or 0 for t in s.walk()))
+        for place, branch in enumerate(branches):
+            boxes += _plan_boxes(branch, depth + min(place, 1), owners)
+            boxes[-1].target = box
+        boxes.append(box)
+    owners |= dict.fromkeys(step.stages, boxes[-1])
+    return boxes
 
 
 def _stage_boxes(action: Action, stages: list[Stage], owners: dict[Stage, Box]) -> list[Box]:
@@ -140,20 +177,14 @@ def _stage_boxes(action: Action, stages: list[Stage], owners: dict[Stage, Box]) 
 
 def _shortened(boxes: list[Box]) -> list[Box]:
     """If there are too many boxes, keep the costliest stages, and say what lies between them."""
-    if len(boxes) <= MOST_BOXES_A_ROW:
+    if len(boxes) <= _MOST_BOXES_A_ROW:
         return boxes
-    kept = set(
-        nlargest(MOST_BOXES_A_ROW // 2, boxes, key=lambda b: b.stage.seconds if b.stage else 0)
-    )
+    kept = nlargest(_MOST_BOXES_A_ROW // 2, boxes, key=lambda b: b.stage.seconds if b.stage else 0)
     short: list[Box] = []
-    hidden = 0
-    for box in boxes:
-        hidden = 0 if box in kept else hidden + 1
-        if hidden <= 1:
-            short.append(Box("") if hidden else box)
-        if hidden:
-            short[-1].title = count(hidden, "cheaper step")
-            short[-1].ended += box.ended
+    for is_kept, group in groupby(boxes, lambda box: box in kept):
+        run = list(group)
+        ended = [stage for box in run for stage in box.ended]
+        short += run if is_kept else [Box(count(len(run), "cheaper step"), ended=ended)]
     for box, following in zip(short, [*short[1:], None]):
         box.depth, box.target = 0, box.target if box.target is following else None
     return short
@@ -181,56 +212,3 @@ def loops(items: Sequence[T], shape: Callable[[T], Hashable]) -> list[list[Seque
         found.append([items[at : at + length] for at in range(start, end, length)])
         start = end
     return found
-
-
-def summary(record: Record) -> str:
-    jobs = len(record.jobs) + record.forgotten
-    counts = {"job": jobs, "stage": record.totals["stages"], "shuffle": record.shuffles}
-    text = ", ".join(count(n, noun) for noun, n in counts.items())
-    return f"{record.label}: {text}" if record.label else text
-
-
-def headline(record: Record) -> str:
-    return (
-        f"{summary(record)}; {record.seconds:.2f} s, {size(record.shuffle_bytes)} shuffled, "
-        f"{delivered(record.driver_bytes)} to the driver"
-    )
-
-
-def notes(record: Record, findings: Sequence[Finding]) -> Iterator[str]:
-    if record.failed_tasks:
-        again = "" if record.totals["failed_jobs"] else " and ran again"
-        yield f"{count(record.failed_tasks, 'task')} failed{again}"
-    if record.unfinished:
-        yield "The log is unfinished: the application was killed or is still running."
-    if record.forgotten:
-        yield f"The {count(record.forgotten, 'cheapest job')} are in the totals, but not shown."
-    if len(findings) > MOST_FINDINGS:
-        yield f"The costliest {MOST_FINDINGS} of {len(findings)} findings are shown."
-
-
-def text(record: Record, findings: Sequence[Finding]) -> str:
-    shown, others = rows(record)
-    lines = [headline(record)]
-    for row in shown:
-        lines += [row.title, *map(_box_text, row.boxes)]
-    lines += [others] if others else []
-    if record.executors.keys() - {LOCAL_EXECUTOR}:
-        shares = (f"executor {name} ran {count(n, 'task')}" for name, n in record.executors.items())
-        lines.append("; ".join(shares))
-    lines += notes(record, findings)
-    return "\n".join([*lines, *(f"\n{finding}" for finding in findings[:MOST_FINDINGS])])
-
-
-def _box_text(box: Box) -> str:
-    line = "  " * (box.depth + 1) + clip(box.title, 80) + (f" -> {box.arrow}" if box.arrow else "")
-    if not box.ended:
-        return line
-    seconds, shuffled, spilled = box.costs
-    slowest = max((task.seconds for stage in box.ended for task in stage.tasks), default=0)
-    tasks = count(sum(stage.task_count for stage in box.ended), "task")
-    costs = [f"{seconds:.2f} s" if tasks in box.title else f"{seconds:.2f} s in {tasks}"]
-    costs += [f"slowest {slowest:.2f} s"] if slowest else []
-    costs += [f"{size(shuffled)} shuffled"] if shuffled and size(shuffled) not in box.arrow else []
-    costs += [f"{size(spilled)} spilled"] if spilled else []
-    return f"{line}  [{', '.join(costs)}]"

@@ -1,13 +1,15 @@
 """Turn a physical plan into the steps that a person would name, in plain words."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-S = TypeVar("S")
-ROWS = "number of output rows"
+from labkit.tracing.model import Action, Stage, Step
 
+ROWS, _WRITTEN, _READ = "number of output rows", "shuffle records written", "records read"
+_HEAVIEST_LAST = ("read", "aggregate", "write", "sort", "python", "join", "window", "cross join")
 _UNSEEN = re.compile(
     r"WholeStageCodegen|InputAdapter|Project|ColumnarToRow|RowToColumnar|\w+QueryStage|WriteFiles"
     r"|AdaptiveSparkPlan|AQEShuffleRead|CustomShuffleReader|LocalLimit|WindowGroupLimit"
@@ -32,94 +34,78 @@ _OTHERS = {
 }
 
 
-@dataclass(eq=False, slots=True)
-class Step(Generic[S]):
-    kind: str
-    """Such as "read", "filter", "shuffle", "join", "aggregate", "window" or "python"."""
-    title: str
-    text: str
-    """Spark's own description, without its serial numbers."""
-    rows: int | None
-    """How many came out, if Spark counted."""
-    inputs: list["Step[S]"]
-    metrics: dict[str, int]
-    scan: Mapping[str, str]
-    """For a scan of files, its `Location`, `PushedFilters` and the like."""
-    stages: list[S]
-    """The stages that ran it. For a shuffle, those that wrote it."""
-    columns: frozenset[str] = frozenset()
-    """The serial numbers of its keys, which stay the same in every use of one DataFrame."""
-    readers: list[S] = field(default_factory=list)
-    merged: bool = False
-    """Whether adaptive execution merged the partitions of this shuffle."""
+@dataclass
+class Query:
+    """A DataFrame query that is running."""
 
-    @property
-    def rows_in(self) -> int:
-        """The rows of its largest input."""
-        return max((step.rows or 0 for step in self.inputs), default=0)
+    plan: Any
+    """Spark's `sparkPlanInfo`, which adaptive execution replaces as it goes."""
+    site: str
+    action: Action | None = None
+    values: Counter[int] = field(default_factory=Counter)
+    """The total of each metric."""
+    updaters: dict[int, list[Stage]] = field(default_factory=dict)
+    """The stages that added to each metric."""
 
-    def walk(self) -> Iterator["Step[S]"]:
-        """This step and all that feed it, inputs first."""
-        for step in self.inputs:
-            yield from step.walk()
-        yield self
+    def add(self, metric: int, value: int, stage: Stage) -> None:
+        self.values[metric] += value
+        if stage not in self.updaters.setdefault(metric, []):
+            self.updaters[metric].append(stage)
 
+    def finish(self) -> None:
+        """Give the action its plans, subqueries first, and name each stage after a step."""
+        if not self.action:
+            return
+        subqueries: list[Step] = []
+        last = self._step(self.plan, subqueries)
+        self.action.plans += [*subqueries, last]
+        steps = [step for plan in (*subqueries, last) for step in plan.walk()]
+        for step in (each for kind in _HEAVIEST_LAST for each in steps if each.kind == kind):
+            for stage in step.stages:
+                stage.name = step.title
+        for step in steps:
+            for stage in step.readers:
+                stage.merged |= step.merged
 
-def read(root: Any, values: Mapping[int, int], updaters: Mapping[int, list[S]]) -> list[Step[S]]:
-    """The last steps of a `sparkPlanInfo`'s subqueries, and then its own.
-
-    `values` has each metric's total, and `updaters` the stages that added to it.
-    """
-    plans: list[Step[S]] = []
-
-    def build(node: Any) -> Step[S]:
-        dead_end = node["nodeName"].startswith(("Reused", "EmptyRelation"))
-        inputs = [] if dead_end else [build(child) for child in node["children"]]
-        plans.extend(step for step in inputs if step.kind == "subquery" and step.stages)
-        return _step(node, [step for step in inputs if step.kind != "subquery"], values, updaters)
-
-    plans.append(build(root))
-    return plans
-
-
-def _step(
-    node: Any, inputs: list[Step[S]], values: Mapping[int, int], updaters: Mapping[int, list[S]]
-) -> Step[S]:
-    name, text = node["nodeName"].strip(), re.sub(r"#\d+L?", "", node["simpleString"])
-    ids = {metric["name"]: metric["accumulatorId"] for metric in node["metrics"]}
-    metrics = {metric: values[id] for metric, id in ids.items() if id in values}
-    if inputs and _UNSEEN.match(text):
-        inputs[0].merged |= "coalesced" in text and "Shuffle" in name
-        return inputs[0]
-    kind, title = _describe(name, text, node.get("metadata") or {}, inputs)
-    step = Step(kind, title, text, None, inputs, metrics, node.get("metadata") or {}, [])
-    named = "".join(bracketed(node["simpleString"])[: 2 if "join" in kind else 1])
-    step.columns = frozenset(re.findall(r"(?<!_groupingexpression)#(\d+)", named))
-    if kind == "shuffle":
-        step.stages = updaters.get(ids.get("shuffle records written", -1), [])
-        step.readers = updaters.get(ids.get("records read", -1), [])
-        step.rows = metrics.get("shuffle records written", metrics.get("records read", 0))
+    def _step(self, node: Any, subqueries: list[Step]) -> Step:
+        name, text = node["nodeName"].strip(), re.sub(r"#\d+L?", "", node["simpleString"])
+        dead_end = name.startswith(("Reused", "EmptyRelation"))
+        children = [] if dead_end else [self._step(each, subqueries) for each in node["children"]]
+        subqueries += [step for step in children if step.kind == "subquery" and step.stages]
+        inputs = [step for step in children if step.kind != "subquery"]
+        if inputs and _UNSEEN.match(text):
+            inputs[0].merged |= "coalesced" in text and "Shuffle" in name
+            return inputs[0]
+        ids = {metric["name"]: metric["accumulatorId"] for metric in node["metrics"]}
+        metrics = {metric: self.values[id] for metric, id in ids.items() if id in self.values}
+        stages = {metric: self.updaters[id] for metric, id in ids.items() if id in self.updaters}
+        scan = node.get("metadata") or {}
+        kind, title = _describe(name, text, scan, inputs)
+        keys = "".join(bracketed(node["simpleString"])[: 2 if "join" in kind else 1])
+        columns = frozenset(re.findall(r"(?<!_groupingexpression)#(\d+)", keys))
+        step = Step(kind, title, text, None, inputs, metrics, scan, [], columns)
+        if kind == "shuffle":
+            step.stages, step.readers = stages.get(_WRITTEN, []), stages.get(_READ, [])
+            step.rows = metrics.get(_WRITTEN, metrics.get(_READ, 0))
+            return step
+        step.stages = next(iter(stages.values()), [])
+        if inputs and not step.stages:
+            step.stages = inputs[0].readers if inputs[0].kind == "shuffle" else inputs[0].stages
+        if ROWS in ids:
+            step.rows = metrics.get(ROWS, 0)
+        elif inputs and all(each.rows is not None for each in inputs):
+            step.rows = sum(each.rows or 0 for each in inputs)
+        if kind == "limit" and (most := re.search(r"\d+", text)):
+            step.rows = min(int(most[0]), step.rows_in)
+        if kind == "cache" and not any(each.stages for plan in inputs for each in plan.walk()):
+            step.inputs = []  # An earlier action filled it.
+        # Spark tests for nulls before each join. That is worth showing only if it dropped rows.
+        if (title == "drop nulls" or "isnotnull" in title) and step.rows == step.rows_in:
+            return inputs[0]
         return step
-    step.stages = next((updaters[id] for id in ids.values() if id in updaters), [])
-    if inputs and not step.stages:
-        step.stages = inputs[0].readers if inputs[0].kind == "shuffle" else inputs[0].stages
-    if ROWS in ids:
-        step.rows = metrics.get(ROWS, 0)
-    elif inputs and all(each.rows is not None for each in inputs):
-        step.rows = sum(each.rows or 0 for each in inputs)
-    if kind == "limit" and (most := re.search(r"\d+", text)):
-        step.rows = min(int(most[0]), step.rows_in)
-    if kind == "cache" and not any(each.stages for plan in inputs for each in plan.walk()):
-        step.inputs = []  # An earlier action filled it.
-    # Spark puts a test for nulls before each join. It is worth showing only if it dropped rows.
-    if (title == "drop nulls" or "isnotnull" in title) and step.rows == step.rows_in:
-        return inputs[0]
-    return step
 
 
-def _describe(
-    name: str, text: str, scan: Mapping[str, str], inputs: list[Step[S]]
-) -> tuple[str, str]:
+def _describe(name: str, text: str, scan: Mapping[str, str], inputs: list[Step]) -> tuple[str, str]:
     text = re.sub(r"pythonUDF\d+(: boolean)?", "its result", text)
     text = re.sub(r"count\(if \(NOT (_common_expr_\d+)\) null else \1\)", "count_if", text)
     text = text.replace("_aggregateexpression", "an aggregate")

@@ -8,8 +8,7 @@ from pathlib import Path
 from labkit.display.code import source_of
 from labkit.errors import LabkitError
 from labkit.support.writing import os_errors, write
-from labkit.tracing.logs import event_log_settings
-from labkit.tracing.record import Trace, read_log
+from labkit.tracing import Trace, event_log_settings, read_log
 
 PRELUDE = "labkit.tracing.status:mark_calls"
 """What the script's Python calls first, so that the log names the script's lines."""

@@ -61,21 +61,18 @@ def reduces_groups(text: str, number: int, later: str) -> bool | None:
 
 
 def _only_reduced(groups: ast.AST, scope: Sequence[ast.AST]) -> bool | None:
-    verdicts = []
-    for call, method in _calls_on(groups, scope):
-        if method in ("map", "mapValues") and call.args:
-            called = _function_summary(call.args[0], scope)
-            if called is None or called & _NEED_ALL:
-                verdicts.append(called and False)
-            elif called & _REDUCERS:
-                verdicts.append(not called & _CONTAINERS)
-            else:
-                verdicts.append(_only_reduced(call, scope) if called <= _CONTAINERS else None)
-        elif method in ("cache", "persist", "filter", "sortByKey"):
-            verdicts.append(_only_reduced(call, scope))
-        else:
-            verdicts.append(False)
+    verdicts = [_reduces(call, method, scope) for call, method in _calls_on(groups, scope)]
     return False if False in verdicts else any(verdicts) or None
+
+
+def _reduces(call: ast.Call, method: str, scope: Sequence[ast.AST]) -> bool | None:
+    if method not in ("map", "mapValues") or not call.args:
+        return method in ("cache", "persist", "filter", "sortByKey") and _only_reduced(call, scope)
+    if (called := _function_summary(call.args[0], scope)) is None:
+        return None
+    if called & (_REDUCERS | _NEED_ALL):
+        return not called & (_CONTAINERS | _NEED_ALL)
+    return _only_reduced(call, scope) if called <= _CONTAINERS else None
 
 
 def _calls_on(value: ast.AST, scope: Sequence[ast.AST]) -> Iterator[tuple[ast.Call, str]]:

@@ -12,6 +12,7 @@ import sys
 import sysconfig
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -20,8 +21,10 @@ from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from labkit.display.code import source_of
 from labkit.tracing.events import CALL, INFERRING, Reader
 from labkit.tracing.logs import event_log_settings
+from labkit.tracing.model import Record
 
 _SITE = "callSite.long"
 _LONGEST_LOG, _LONGEST_BATCH, _MOST_LISTS = 2**24, 1024, 8
@@ -52,19 +55,16 @@ class _Listener:
         self.context = sc._jsc.sc()
         self.bus = self.context.listenerBus()
         self.traces = 0
-        self.unmark: Callable[[], object] = object
-
-
-def cached_rdds(sc: Any) -> list[int]:
-    infos = sc._jsc.sc().getRDDStorageInfo()
-    return [infos[at].id() for at in range(len(infos))]
+        self.unmark: Callable[[], None] = lambda: None
 
 
 @contextmanager
-def listening(sc: Any, reader: Reader) -> Iterator[None]:
-    """Give `reader` the events of the block, once it ends."""
+def recording(sc: Any, record: Record) -> Iterator[None]:
+    """Fill `record` with the events of the block, once it ends."""
     from py4j.protocol import Py4JError
 
+    cached = sc._jsc.sc().getRDDStorageInfo()
+    reader = Reader(record, source_of, [cached[at].id() for at in range(len(cached))])
     with _lock:
         listener = _listeners[sc] = _listeners.get(sc) or _Listener(sc)
         listener.bus.waitUntilEmpty(_PATIENCE_MS)
@@ -74,9 +74,11 @@ def listening(sc: Any, reader: Reader) -> Iterator[None]:
             listener.context.addSparkListener(listener.writer)
             listener.unmark = mark_calls()
         listener.traces += 1
+    record.start = time.time()
     try:
         yield
     finally:
+        seconds = time.time() - record.start
         # After a failure the JVM may be gone, and that must not hide the failure.
         with _lock, suppress(Py4JError, OSError):
             listener.traces -= 1
@@ -94,10 +96,11 @@ def listening(sc: Any, reader: Reader) -> Iterator[None]:
                 if line.startswith(b'{"Event":') and line.endswith(b"}\n"):
                     reader.read(line)
         reader.finish()
-        for executor in reader.record.tasks_run:
+        record.seconds = seconds
+        for executor in record.tasks_run:
             with suppress(Py4JError, OSError):
                 summary = listener.context.statusStore().executorSummary(executor)
-                reader.record.slots[executor] = summary.totalCores()
+                record.slots[executor] = summary.totalCores()
 
 
 def mark_calls() -> Callable[[], None]:

@@ -89,7 +89,7 @@ def test_a_loop_is_folded(sc):
         for _ in range(5):
             pairs(sc).count()
             pairs(sc).collect()
-    titles = [row.title.partition(": ")[2] for row in outline.rows(t)[0]]
+    titles = [title.partition(": ")[2] for title, _ in outline.Outline(t).rows]
     assert titles == ["pairs(sc).count()   × 5", "pairs(sc).collect()   × 5"]
 
 
@@ -97,6 +97,14 @@ def test_dataframe_exchanges_are_shuffles(spark):
     with labkit.trace() as t:
         spark.range(0, 1000, 1, 2).selectExpr("id % 7 AS k").groupBy("k").count().collect()
     assert t.shuffles == 1 and t.shuffle_bytes > 0 and t.driver_bytes == 0
+
+
+def test_a_frame_that_is_collected_again_reuses_its_shuffle(spark):
+    counts = spark.range(0, 1000, 1, 2).selectExpr("id % 7 AS k").groupBy("k").count()
+    counts.collect()
+    with labkit.trace() as t:
+        counts.collect()
+    assert "skipped: output reused -> 14 rows, from an earlier shuffle" in repr(t)
 
 
 def test_an_error_in_the_block_comes_through(sc):
@@ -143,7 +151,7 @@ def test_no_more_slots_are_drawn_than_an_executor_has(sc):
     task = t.stages[0].tasks[0]
     assert t.slots == {"driver": sc.defaultParallelism}
     overlapping = [(replace(task, start=n / 10, seconds=1), "red") for n in range(5)]
-    assert [len(lane) for lane in draw._lanes(overlapping, {"driver": 2})] == [3, 2]
+    assert [len(lane) for lane in draw._lanes(overlapping, 2)] == [3, 2]
 
 
 def test_a_checkpoint_at_the_end_of_a_round_shortens_the_lineage(sc):
