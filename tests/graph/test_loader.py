@@ -164,6 +164,28 @@ def test_a_guess_is_refused_with_the_option_that_settles_it(content, says):
         parse(content)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 2 3 4\n2 3\n3 1\n4 1\n",
+        "1 2\n2 3 4 1\n3 1\n4 1\n",
+        "1 2 3 4\n2 3 4 1\n3 1 2 4\n4 1\n",
+        "ann,bo,cy\nbo,cy\ncy\ndee,ann\n",
+    ],
+)
+def test_an_adjacency_list_is_refused_as_one(content):
+    with pytest.raises(LabkitError, match="each neighbour in an adjacency list") as refusal:
+        parse(content)
+    assert "--header" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("content", ["9 9 2\n5 6\n6 7\n", "Friends\nwho,whom\nann,bo\nbo,cy\n"])
+def test_header_is_suggested_where_it_helps(content):
+    with pytest.raises(LabkitError, match="line 1: .*--header"):
+        parse(content)
+    assert len(parse(content, header=True)) == 2
+
+
 def test_a_point_in_a_name_does_not_make_the_weights_floats():
     assert repr(parse("St. Louis,Bonn,3\n")) == "[('St. Louis', 'Bonn', 3)]"
 
