@@ -1,6 +1,6 @@
 """The property graph and its operators, as in GraphX's Graph and GraphOps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial, reduce
 from heapq import nlargest
 from inspect import isgeneratorfunction
@@ -15,11 +15,15 @@ from labkit.errors import LabkitError
 from labkit.graph.engine import ranges
 from labkit.graph.engine.arrays import Array, column, copies, filled, paired, run_starts
 from labkit.graph.engine.blocks import Block, Table, blocks_of, named, pack, packed, tables_of
-from labkit.graph.engine.storage import Edges, Vertices, WideVertices, place_vertices
+from labkit.graph.engine.storage import AtEdges, Edges, Vertices, WideVertices, place_vertices
 from labkit.graph.model import Edge, EdgeContext, EdgeDirection, EdgeTriplet, Merge, TripletFields
 
 G = TypeVar("G", bound="PropertyGraph")
 Join = Callable[[Any, Any, Any], Any]
+_NOT_SENT = (
+    "aggregateMessages takes no messages from what sendMsg yields or returns, as pregel does. "
+    "Call edge.sendToDst(message) or edge.sendToSrc(message)."
+)
 
 
 class PropertyGraph:
@@ -84,15 +88,15 @@ class PropertyGraph:
     @property
     def edges(self) -> Any:
         """An RDD of `Edge`."""
-        return self.storedEdges.blocks.flatMap(lambda block: named(Edge, block.rows()))
+        return self.storedEdges.blocks.flatMap(_records)
 
     @property
     def triplets(self) -> Any:
         """An RDD of `EdgeTriplet`. The vertices' values are sent to where the edges are."""
-        return self.blocksWithValues().flatMap(lambda pair: _triplets(*pair))
+        return self.atEdges(_records).flatMap(iter)
 
-    def blocksWithValues(self) -> Any:
-        return self.storedVertices.at_edges(self.storedEdges)
+    def atEdges(self, function: AtEdges) -> Any:
+        return self.storedVertices.at_edges(self.storedEdges, function)
 
     @property
     def isWide(self) -> bool:
@@ -168,21 +172,12 @@ class PropertyGraph:
 
     def mapEdges(self, function: Callable[[Edge], Any]) -> Self:
         """Give each edge the attribute `function(edge)`."""
-
-        def change(block: Block) -> Block:
-            edges = named(Edge, block._replace(attr=copies(block.attr)).rows())
-            return block._replace(attr=column([*map(function, edges)]))
-
-        return self.withEdges(self.storedEdges.map(change))
+        return self.withEdges(self.storedEdges.map(partial(_mapped_edges, function)))
 
     def mapTriplets(self, function: Callable[[EdgeTriplet], Any]) -> Self:
         """Give each edge the attribute `function(triplet)`."""
-
-        def change(pair: tuple[Block, Array]) -> Block:
-            triplets = _triplets(pair[0]._replace(attr=copies(pair[0].attr)), pair[1])
-            return pair[0]._replace(attr=column([*map(function, triplets)]))
-
-        return self.withEdges(self.storedEdges.replaced(self.blocksWithValues().map(change)))
+        blocks = self.atEdges(partial(_mapped_edges, function))
+        return self.withEdges(self.storedEdges.replaced(blocks))
 
     # Operators that change structure
 
@@ -198,17 +193,17 @@ class PropertyGraph:
     ) -> Self:
         """The vertices that pass `vpred(id, value)`, and their edges that pass `epred(triplet)`."""
 
-        def restrict(pair: tuple[Block, Array]) -> Block:
+        def restrict(block: Block, values: Array) -> Block:
             if not epred:
-                return pair[0]
-            return pair[0].select(_truths(map(epred, _triplets(*pair)))).trimmed()
+                return block
+            return block.select(_truths(map(epred, _records(block, values)))).trimmed()
 
         vertices = self.storedVertices
         if vpred:
             vertices = vertices.map(
                 lambda table: table.select(_truths(vpred(*row) for row in table.rows())), drops=True
             )
-        blocks = vertices.at_edges(self.storedEdges).map(restrict)
+        blocks = vertices.at_edges(self.storedEdges, restrict)
         return type(self)(vertices, Edges(lambda: blocks))
 
     def removeSelfEdges(self) -> Self:
@@ -225,11 +220,11 @@ class PropertyGraph:
             return own.select(np.isin(keys[:size], keys[size:])).trimmed()
 
         bounds = self.storedEdges.bounds
-        both = ranges.beside(*(graph.storedEdges.by_source(bounds) for graph in (self, other)))
+        blocks = ranges.meet(shared, *(g.storedEdges.by_source(bounds) for g in (self, other)))
         vertices = self.storedVertices.join(
             other.storedVertices.tables, lambda own, theirs: own.among(theirs.ids), drops=True
         )
-        return type(self)(vertices, Edges(lambda: both.map(lambda pair: shared(*pair))))
+        return type(self)(vertices, Edges(lambda: blocks))
 
     def groupEdges(self, merge: Merge) -> Self:
         """Make one edge of all that have the same source and destination. One shuffle."""
@@ -265,22 +260,21 @@ class PropertyGraph:
         `sendMsg(ctx)` is called on each edge, and may call `ctx.sendToSrc` and `ctx.sendToDst`.
         """
         if isgeneratorfunction(sendMsg):
-            raise _not_sent()
+            raise LabkitError(_NOT_SENT)
 
-        def send(pairs: Iterator[tuple[Block, Array]]) -> Iterator[tuple[Any, Any]]:
-            for block, values in pairs:
-                ctx = EdgeContext(mergeMsg)
-                for ctx.srcId, ctx.dstId, ctx.attr, ctx.srcAttr, ctx.dstAttr in block.rows(values):
-                    # `a and ctx.sendToDst(m)` gives a falsy value, and two sends a pair of None.
-                    if (result := sendMsg(ctx)) and _is_messages(result):
-                        raise _not_sent()
-                yield from ctx.inbox.items()
+        def send(block: Block, values: Array) -> Iterable[tuple[Any, Any]]:
+            ctx = EdgeContext(mergeMsg)
+            for ctx.srcId, ctx.dstId, ctx.attr, ctx.srcAttr, ctx.dstAttr in block.rows(values):
+                # `a and ctx.sendToDst(m)` gives a falsy value, and two sends a pair of None.
+                if (result := sendMsg(ctx)) and _is_messages(result):
+                    raise LabkitError(_NOT_SENT)
+            return ctx.inbox.items()
 
         if tripletFields in (TripletFields.NONE, TripletFields.EdgeOnly):
-            pairs = self.storedEdges.blocks.map(lambda b: (b, filled(None, len(b.ids))))
+            sent = self.storedEdges.blocks.map(lambda b: send(b, filled(None, len(b.ids))))
         else:
-            pairs = self.blocksWithValues()
-        return pairs.mapPartitions(send).reduceByKey(mergeMsg, pairs.getNumPartitions())
+            sent = self.atEdges(send)
+        return sent.flatMap(iter).reduceByKey(mergeMsg, sent.getNumPartitions())
 
     def collectNeighborIds(self, edgeDirection: EdgeDirection) -> Any:
         """An RDD of (id, list of its neighbours' ids), for every vertex."""
@@ -305,16 +299,16 @@ class PropertyGraph:
             raise LabkitError("For the edges that enter or leave, use EdgeDirection.Either.")
         entering, leaving = direction is not EdgeDirection.Out, direction is not EdgeDirection.In
 
-        def gather(pair: tuple[Block, Array]) -> Any:
+        def gather(block: Block, values: Array) -> Any:
             lists: dict[Any, list[Any]] = {}
-            for triplet in _triplets(*pair):
+            for triplet in _records(block, values):
                 if entering:
                     lists.setdefault(triplet.dstId, []).append(for_dst(triplet))
                 if leaving:
                     lists.setdefault(triplet.srcId, []).append(for_src(triplet))
             return lists.items()
 
-        lists = self.blocksWithValues().flatMap(gather)
+        lists = self.atEdges(gather).flatMap(iter)
         count = lists.getNumPartitions()
         if everyone:
             lists = lists.union(self.vertices.mapValues(lambda _: []))
@@ -349,8 +343,13 @@ class PropertyGraph:
         return self
 
 
-def _triplets(block: Block, values: Array) -> Iterator[EdgeTriplet]:
-    return named(EdgeTriplet, block.rows(values))
+def _records(block: Block, values: Array | None = None) -> Iterator[Any]:
+    return named(Edge if values is None else EdgeTriplet, block.rows(values))
+
+
+def _mapped_edges(function: Any, block: Block, values: Array | None = None) -> Block:
+    records = _records(block._replace(attr=copies(block.attr)), values)
+    return block._replace(attr=column([*map(function, records)]))
 
 
 def _mapped(function: Callable[[Any, Any], Any], table: Table) -> Table:
@@ -364,13 +363,6 @@ def _truths(answers: Iterator[Any]) -> Array:
 
 def _is_messages(result: Any) -> bool:
     return isinstance(result, Iterator) or isinstance(result, (list, tuple)) and any(result)
-
-
-def _not_sent() -> LabkitError:
-    return LabkitError(
-        "aggregateMessages takes no messages from what sendMsg yields or returns, as pregel does. "
-        "Call edge.sendToDst(message) or edge.sendToSrc(message)."
-    )
 
 
 def _tables(rows: Any) -> Any:

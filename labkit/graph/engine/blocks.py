@@ -1,7 +1,7 @@
 """Many edges or vertices in a few NumPy arrays, which Spark caches and moves as one element."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,32 +122,25 @@ def named(kind: type, rows: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
 
 def tables_of(rows: Iterable[Any]) -> Iterator[Table]:
     """Tables of (id, value) rows, in the order that they have."""
-    rows = iter(rows)
-    while pairs := list(islice(rows, _BATCH)):
-        for pair in pairs:
-            if _width(pair) != 2:
-                raise LabkitError(f"A vertex is an (id, value) pair, but one is {pair!r:.80}.")
-        yield Table(id_column([pair[0] for pair in pairs]), column([pair[1] for pair in pairs]))
+    for ids, values in _columns(rows, {2}, "A vertex is an (id, value) pair"):
+        yield Table(id_column(ids), column(values))
 
 
-def blocks_of(rows: Iterable[Sequence[Any]]) -> Iterator[Block]:
+def blocks_of(rows: Iterable[Any]) -> Iterator[Block]:
     """Loose blocks of `Edge`s, or of plain (src, dst, attr) or (src, dst) rows."""
+    for src, dst, *attr in _columns(rows, {2, 3}, "An edge is Edge(srcId, dstId, attr)"):
+        attrs = attr[0] if attr else [None] * len(src)
+        yield Block.of(id_column(src), id_column(dst), column(attrs))
+
+
+def _columns(rows: Iterable[Any], widths: set[int], form: str) -> Iterator[Any]:
+    """The columns of each batch of rows. A short row ends in None."""
     rows = iter(rows)
     while batch := list(islice(rows, _BATCH)):
-        if set(map(_width, batch)) != {3}:
-            batch = list(map(_padded, batch))
-        sources, targets, attr = zip(*batch)
-        yield Block.of(id_column(sources), id_column(targets), column(attr))
-
-
-def _width(row: Any) -> int:
-    return len(row) if isinstance(row, (tuple, list, np.ndarray)) else 0
-
-
-def _padded(row: Any) -> Sequence[Any]:
-    if _width(row) not in (2, 3):
-        raise LabkitError(f"An edge is Edge(srcId, dstId, attr), but one is {row!r:.80}.")
-    return (*row, None)[:3]
+        for row in batch:
+            if not isinstance(row, (tuple, list, np.ndarray)) or len(row) not in widths:
+                raise LabkitError(f"{form}, but one is {row!r:.80}.")
+        yield zip_longest(*batch)
 
 
 def packed(loose: Iterable[Block]) -> Iterator[Block]:

@@ -262,12 +262,11 @@ class _Partitions(Loop):
         if self._steps % CHECKPOINT_STEPS == 0 and self._steps:
             self._save()
         self._steps += 1
-        count = len(self._bounds) + 1
         if not step.sources_only:
-            self._last = ranges.exchange(self._now(), partial(_mirror, step), count)
+            self._last = ranges.exchange(self._now(partial(_mirror, step)), self._bounds)
             self._read = _own
-        sent = ranges.exchange(self._now(self._tiles), partial(_messages, step), count)
-        reports = ranges.each(ranges.beside(received=sent), lambda got: [p.report for p in got])
+        sent = ranges.exchange(self._now(partial(_messages, step), self._tiles), self._bounds)
+        reports = ranges.meet(lambda pieces: [piece.report for piece in pieces], received=sent)
         counts, self.notes = zip(*sent.context.runJob(reports, iter, [0])[0])
         self._move_on(sent, partial(_delivered, step))
         return sum(counts)
@@ -282,33 +281,36 @@ class _Partitions(Loop):
         self._read = changed
 
     def collect(self, summarize: Callable[[Range], Any]) -> list[Any]:
-        return self._now().map(lambda found: summarize(found[0])).collect()
+        return self._now(lambda vertices, *_: summarize(vertices)).collect()
 
     def result(self, labels: bool) -> WideVertices:
         """The vertices, in shuffle files of their own, so that nothing need stay cached."""
         bounds, firsts = self._bounds, np.array(self._firsts[1:-1], np.int32)
 
-        def to_itself(found: list[Any]) -> Iterator[Range | None]:
-            vertices, routes, _ = found
-            own = Range(ids=vertices.ids, first=vertices.first, values=vertices.values)
-            return (own if to == vertices.index else None for to in range(len(routes)))
+        def to_itself(v: Range, *_: Any) -> list[Range | None]:
+            return [*[None] * v.index, Range(ids=v.ids, first=v.first, values=v.values)]
 
-        sent = ranges.exchange(self._now(), to_itself, len(bounds) + 1)
+        def with_ids(v: Range, names: Table) -> Table:
+            return Table(v.ids, names.values[positions(names.ids, v.values)])
+
+        sent = ranges.exchange(self._now(to_itself), bounds)
         sent.context.runJob(sent, lambda found: [], [0])
         self._move_on(sent, _own)
-        own = ranges.each(ranges.beside(received=sent), lambda got: next(filter(None, got)))
+        own = ranges.meet(lambda pieces: next(filter(None, pieces)), received=sent)
         if not labels:
             return WideVertices(own.map(lambda v: Table(v.ids, v.values), True), bounds)
         names = own.map(lambda v: Table(v.numbers(), v.ids), True)
-        found = ranges.look_up(own, lambda v: np.unique(v.values), names, firsts)
-        tables = ranges.each(found, lambda v, t: Table(v.ids, t.values[positions(t.ids, v.values)]))
+        tables = ranges.look_up(with_ids, own, lambda v: np.unique(v.values), names, firsts)
         return WideVertices(tables, bounds)
 
-    def _now(self, *more: Any) -> Any:
-        """Each range's vertices brought up to date, its routes, `more`, and what it received."""
+    def _now(self, use: Callable[..., Any], *more: Any) -> Any:
+        """For each range, `use(its vertices brought up to date, routes, *more, last pieces)`."""
         read = self._read
-        found = ranges.beside(self._routes, *more, received=self._last)
-        return ranges.each(found, lambda routes, *rest: (read(routes, rest[-1]), routes, *rest))
+
+        def now(routes: list[Array], *rest: Any) -> Any:
+            return use(read(routes, rest[-1]), routes, *rest)
+
+        return ranges.meet(now, self._routes, *more, received=self._last)
 
     def _move_on(self, latest: Any, read: Callable[..., Range]) -> None:
         """Carry on from an RDD that has been computed, and delete the shuffles before it."""
@@ -322,7 +324,7 @@ class _Partitions(Loop):
         """Checkpoint the vertices, so that a lost executor costs only the steps since."""
         if not self._last.context.getCheckpointDir():
             return
-        with ranges.cached(self._now().map(lambda found: _stored(found[0]), True)) as saved:
+        with ranges.cached(self._now(lambda vertices, *_: _stored(vertices))) as saved:
             saved.checkpoint()
             saved.count()
         self._move_on(saved, _own)
@@ -337,17 +339,13 @@ def _partitions(
     vertices: WideVertices, edges: Edges, tile: Callable[[Block], Any], values: bool
 ) -> Iterator[_Partitions]:
     bounds = vertices.bounds
-
-    def find(table: Table, wanted: list[Array]) -> list[Array]:
-        return [positions(table.ids, ids) for ids in wanted]
-
     drafts = edges.by_source(bounds).map(lambda block: (block.ids, tile(block)), True)
     with ranges.cached(drafts):
-        asked = ranges.ask(drafts, lambda draft: draft[0], bounds)
-        routes = ranges.each(ranges.beside(vertices.tables, received=asked), find)
-        tiles = ranges.each(drafts, lambda ids, tile: (ranges.cuts(bounds, ids), tile))
+        asked = ranges.ask(drafts.keys(), bounds)
+        routes = ranges.meet(ranges.routes, vertices.tables, received=asked)
+        tiles = drafts.map(lambda draft: (ranges.cuts(bounds, draft[0]), draft[1]), True)
         with ranges.cached(routes), ranges.cached(tiles):
-            ranges.beside(routes, tiles).count()
+            routes.union(tiles).count()
             drafts.unpersist()
             yield _Partitions(vertices, tiles, routes, values)
 
@@ -361,16 +359,15 @@ def _own(routes: list[Array], pieces: list[_Piece]) -> Range:
     return next(piece.vertices for piece in pieces if piece.vertices)
 
 
-def _mirror(step: Step, found: tuple[Any, ...]) -> Iterator[_Piece]:
+def _mirror(step: Step, vertices: Range, routes: list[Array], _: Any) -> Iterator[_Piece]:
     """Send each tile the values of its ids."""
-    vertices, routes, _ = found
     shown = step.show(vertices)
     for to, route in enumerate(routes):
         yield _Piece([a.take(route) for a in shown], vertices if to == vertices.index else None)
 
 
-def _messages(step: Step, found: tuple[Any, ...]) -> Iterator[_Piece]:
-    vertices, routes, (cuts, tile), pieces = found
+def _messages(step: Step, vertices: Range, *found: Any) -> Iterator[_Piece]:
+    routes, (cuts, tile), pieces = found
     if step.sources_only:
         cut, route = cuts[vertices.index], routes[vertices.index]
         around = cut.start, cuts[-1].stop - cut.stop

@@ -1,10 +1,10 @@
 """Cut the ids into ranges, a partition each, and shuffle arrays between them.
 
-An RDD that is *in ranges* has one element a partition, and Spark knows its partitioner. `each` and
-`beside` keep both facts true, so such RDDs can meet with no further shuffle.
+An RDD that is *in ranges* has one element a partition, and Spark knows its partitioner. `meet`
+keeps both facts true, so such RDDs can be combined again with no further shuffle.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from itertools import islice
@@ -37,8 +37,7 @@ def choose_bounds(pieces: Any) -> Array:
             ids = piece.ids[np.concatenate([piece.src[::step], piece.dst[::step]])]
             yield Table(ids, np.full(len(ids), step / 2))
 
-    with worker_errors():
-        samples = Table.joined(pieces.flatMap(sample).collect())
+    samples = Table.joined(collect(pieces.flatMap(sample)))
     ids, at = number(samples.ids)
     if not len(ids):
         return ids
@@ -54,90 +53,79 @@ def cuts(bounds: Array, ids: Array) -> list[slice]:
     return list(map(slice, ends, ends[1:]))
 
 
-def exchange(rdd: Any, deal: Callable[[Any], Iterable[Any]], count: int) -> Any:
-    """Shuffle. `deal(element)` gives `count` pieces, one for each range in turn."""
+def exchange(dealt: Any, bounds: Array) -> Any:
+    """Shuffle an RDD whose every element gives a piece for each range in turn."""
 
     def addressed(sender: int, found: Iterator[Any]) -> Iterator[tuple[int, Any]]:
-        for element in found:
-            for to, piece in enumerate(deal(element)):
-                yield to, (sender, piece)
+        return ((to, (sender, piece)) for pieces in found for to, piece in enumerate(pieces))
 
-    shuffled = rdd.mapPartitionsWithIndex(addressed).partitionBy(count, int)
-    # With the usual serializer, `beside` need not copy the pieces through another Python worker.
-    return read_with(shuffled, rdd.context.serializer)
+    shuffled = dealt.mapPartitionsWithIndex(addressed).partitionBy(len(bounds) + 1, int)
+    # With the usual serializer, `meet` need not copy the pieces through another Python worker.
+    return read_with(shuffled, dealt.context.serializer)
 
 
-def beside(*rdds: Any, received: Any = None) -> Any:
-    """For each range, its element of each RDD, and then the list of the pieces that it received.
+def meet(function: Callable[..., Any], *rdds: Any, received: Any = None) -> Any:
+    """For each range, `function` of its element of each RDD and the list of pieces it received.
 
     Spark makes the union of RDDs that share a partitioner partition by partition, where they are.
     """
     count, exchanged = len(rdds), [] if received is None else [received]
     listed = bool(exchanged)
 
-    def together(found: Iterator[Any]) -> list[list[Any]]:
+    def together(found: Iterator[Any]) -> list[Any]:
         elements = list(islice(found := iter(found), count))
         # Pieces arrive in any order, and a sum of floats would then differ from run to run.
         pieces = [piece for _, piece in sorted(map(itemgetter(1), found), key=itemgetter(0))]
-        return [[*elements, pieces] if listed else elements]
+        return [function(*elements, pieces) if listed else function(*elements)]
 
     return reduce(lambda a, b: a.union(b), [*rdds, *exchanged]).mapPartitions(together, True)
 
 
-def each(rdd: Any, function: Callable[..., Any]) -> Any:
-    """`function(*elements)` for each range of what `beside` gave."""
-    return rdd.map(lambda elements: function(*elements), preservesPartitioning=True)
-
-
 def blocks_by_source(blocks: Any, bounds: Array) -> Any:
     """In ranges, one block of all the edges that leave each."""
-
-    def deal(block: Block) -> Iterator[Block]:
-        homes = np.searchsorted(bounds, block.ids, "right")
-        return (block.select(share).trimmed() for share in _shares(homes, bounds, block.src))
-
-    return each(beside(received=exchange(blocks, deal, len(bounds) + 1)), pack)
+    dealt = blocks.map(lambda b: (b.select(at).trimmed() for at in _shares(bounds, b.ids, b.src)))
+    return meet(pack, received=exchange(dealt, bounds))
 
 
 def tables_by_id(tables: Any, bounds: Array) -> Any:
     """In ranges, one table of all the rows that belong to each, in the order that they had."""
-
-    def deal(table: Table) -> Iterator[Table]:
-        return map(table.select, _shares(np.searchsorted(bounds, table.ids, "right"), bounds))
-
-    return each(beside(received=exchange(tables, deal, len(bounds) + 1)), Table.joined)
+    dealt = tables.map(lambda table: map(table.select, _shares(bounds, table.ids)))
+    return meet(Table.joined, received=exchange(dealt, bounds))
 
 
-def _shares(homes: Array, bounds: Array, of: Array | slice = slice(None)) -> list[Array]:
-    """For each range, the positions in `homes[of]` that name it."""
+def _shares(bounds: Array, ids: Array, of: Array | slice = slice(None)) -> list[Array]:
+    """For each range, the positions in `ids[of]` that lie in it."""
+    homes = np.searchsorted(bounds, ids, "right")
     homes = homes.astype(np.min_scalar_type(len(bounds)))[of]  # Small numbers sort in one pass.
     sizes = np.bincount(homes, minlength=len(bounds) + 1)
     return np.split(np.argsort(homes, kind="stable"), sizes.cumsum()[:-1])
 
 
-def ask(askers: Any, ids_of: Callable[[Any], Array], bounds: Array) -> Any:
-    """Shuffle each element's sorted ids to the ranges that they lie in."""
-
-    def deal(asker: Any) -> Iterator[Array]:
-        ids = ids_of(asker)
-        return (ids[cut] for cut in cuts(bounds, ids))
-
-    return exchange(askers, deal, len(bounds) + 1)
+def ask(wanted: Any, bounds: Array) -> Any:
+    """Shuffle an RDD of arrays of sorted ids to the ranges that they lie in."""
+    return exchange(wanted.map(lambda ids: [ids[cut] for cut in cuts(bounds, ids)]), bounds)
 
 
-def look_up(askers: Any, ids_of: Callable[[Any], Array], tables: Any, bounds: Array) -> Any:
-    """In ranges, each asker with the rows that `tables` have for its sorted ids. Two shuffles."""
+def routes(table: Table, wanted: list[Array]) -> list[Array]:
+    """The positions in a range's table of each array of ids that it was asked for."""
+    return np.split(positions(table.ids, concatenate(wanted)), np.cumsum([*map(len, wanted)])[:-1])
 
-    def answer(found: list[Any]) -> Iterator[Table]:
-        table, questions = found
-        places = np.split(
-            positions(table.ids, concatenate(questions)), np.cumsum([*map(len, questions)])[:-1]
-        )
-        return (table.select(at[at >= 0]) for at in places)
 
-    asked = beside(tables, received=ask(askers, ids_of, bounds))
-    answered = beside(askers, received=exchange(asked, answer, len(bounds) + 1))
-    return each(answered, lambda asker, answers: (asker, Table.joined(answers)))
+def look_up(
+    use: Callable[[Any, Table], Any], askers: Any, ids_of: Callable, tables: Any, bounds: Array
+) -> Any:
+    """In ranges, `use(asker, the rows that tables have for its sorted ids)`. Two shuffles."""
+
+    def answer(table: Table, wanted: list[Array]) -> Iterator[Table]:
+        return (table.select(at[at >= 0]) for at in routes(table, wanted))
+
+    answers = exchange(meet(answer, tables, received=ask(askers.map(ids_of), bounds)), bounds)
+    return meet(lambda asker, rows: use(asker, Table.joined(rows)), askers, received=answers)
+
+
+def collect(rdd: Any) -> list[Any]:
+    with worker_errors():
+        return rdd.collect()
 
 
 def keep(rdd: Any) -> None:

@@ -1,6 +1,6 @@
 """A graph's edges, which stay on the executors, and its vertices, which do if they are many."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 from weakref import WeakSet
@@ -26,6 +26,9 @@ _FEWEST, _MOST = 10_000, 500_000
 _LONGEST_CHAIN = 20
 """How many lazy maps may wait on each other. PySpark nests them, and cannot pickle hundreds."""
 _NO_ROWS = Table.joined([])
+
+Join = Callable[[Table, Table], Table]
+AtEdges = Callable[[Block, Array], Any]
 
 
 def memory(sc: Any) -> int:
@@ -62,8 +65,7 @@ class Edges:
     @property
     def count(self) -> int:
         if self._count is None:
-            with worker_errors():
-                self._count = self.blocks.map(lambda block: len(block.src)).sum()
+            self._count = sum(ranges.collect(self.blocks.map(lambda block: len(block.src))))
         return self._count
 
     def replaced(self, blocks: Any) -> "Edges":
@@ -102,8 +104,7 @@ class Edges:
                     ids = number(concatenate([ids, block.ids]))[0] if len(ids) else block.ids
             return [(edges, mentions, ids if len(ids) <= share else None)]
 
-        with worker_errors():
-            edges, mentions, ids = zip(*blocks.mapPartitions(survey).collect())
+        edges, mentions, ids = zip(*ranges.collect(blocks.mapPartitions(survey)))
         self._count = sum(edges)
         if sum(mentions) > AT_ONCE * most or any(part is None for part in ids):
             return None
@@ -133,7 +134,7 @@ class DriverVertices:
     def table(self) -> Table:
         if not isinstance(self._source, Table):
             # Forgetting the RDD cuts the lineage, so a loop of joins and messages never slows.
-            self._source, self._chain = _collected(self._source), 0
+            self._source, self._chain = Table.joined(ranges.collect(self._source)), 0
         return self._source
 
     @property
@@ -154,7 +155,7 @@ class DriverVertices:
         cuts = [size * share // count for share in range(count + 1)]
         return sc.parallelize([table.select(slice(*ends)) for ends in zip(cuts, cuts[1:])], count)
 
-    def summaries(self, summarize: Callable[[Table], Any]) -> Iterable[Any]:
+    def summaries(self, summarize: Callable[[Table], Any]) -> list[Any]:
         """`summarize(table)` for the tables in order, called wherever they are."""
         return [summarize(self.table)]
 
@@ -163,11 +164,9 @@ class DriverVertices:
         tables = self.tables.map(change)
         return DriverVertices(self.context, tables, None if drops else self.ids, self._chain + 1)
 
-    def join(
-        self, others: Any, change: Callable[[Table, Table], Table], drops: bool = False
-    ) -> "DriverVertices":
+    def join(self, others: Any, change: Join, drops: bool = False) -> "DriverVertices":
         """As `map`, where `change` also gets the rows that an RDD of tables has for them."""
-        other = _collected(others.map(partial(Table.among, ids=self.ids)))
+        other = Table.joined(ranges.collect(others.map(partial(Table.among, ids=self.ids))))
         return self.map(lambda table: change(table, other), drops)
 
     def totals(self, counts: Any) -> "DriverVertices":
@@ -184,9 +183,9 @@ class DriverVertices:
     def holding(self, values: Array) -> "DriverVertices":
         return DriverVertices(self.context, Table(self.ids, values))
 
-    def at_edges(self, edges: Edges) -> Any:
-        """An RDD of each block with its ids' values, less any edge that lacks an end."""
-        return edges.blocks.map(partial(_with_values, self.table))
+    def at_edges(self, edges: Edges, function: AtEdges) -> Any:
+        """An RDD of `function(block, its ids' values)`, less any edge that lacks an end."""
+        return edges.blocks.map(partial(_with_values, function, table=self.table))
 
 
 class WideVertices:
@@ -199,32 +198,28 @@ class WideVertices:
 
     @cached_property
     def sizes(self) -> list[int]:
-        return list(self.summaries(lambda table: len(table.ids)))
+        return self.summaries(lambda table: len(table.ids))
 
     @property
     def count(self) -> int:
         return sum(self.sizes)
 
-    def summaries(self, summarize: Callable[[Table], Any]) -> Iterable[Any]:
-        with worker_errors():
-            return self.tables.map(summarize).collect()
+    def summaries(self, summarize: Callable[[Table], Any]) -> list[Any]:
+        return ranges.collect(self.tables.map(summarize))
 
     def map(self, change: Callable[[Table], Table], drops: bool = False) -> "WideVertices":
         return WideVertices(self.tables.map(change, True), self.bounds, self._chain + 1)
 
-    def join(
-        self, others: Any, change: Callable[[Table, Table], Table], drops: bool = False
-    ) -> "WideVertices":
-        both = ranges.beside(self.tables, ranges.tables_by_id(others, self.bounds))
-        return WideVertices(ranges.each(both, change), self.bounds, self._chain + 1)
+    def join(self, others: Any, change: Join, drops: bool = False) -> "WideVertices":
+        tables = ranges.meet(change, self.tables, ranges.tables_by_id(others, self.bounds))
+        return WideVertices(tables, self.bounds, self._chain + 1)
 
     def totals(self, counts: Any) -> "WideVertices":
         return self.join(counts, lambda own, found: Table(own.ids, _totals(own.ids, found)))
 
-    def at_edges(self, edges: Edges) -> Any:
-        blocks = edges.by_source(self.bounds)
-        found = ranges.look_up(blocks, lambda block: block.ids, self.tables, self.bounds)
-        return found.map(lambda pair: _with_values(pair[1], pair[0]))
+    def at_edges(self, edges: Edges, function: AtEdges) -> Any:
+        blocks, use = edges.by_source(self.bounds), partial(_with_values, function)
+        return ranges.look_up(use, blocks, lambda block: block.ids, self.tables, self.bounds)
 
 
 Vertices = DriverVertices | WideVertices
@@ -239,13 +234,10 @@ def place_vertices(given: Any, edges: Edges, default: Any) -> Vertices:
         if listed is not None and len((table := _completed(default, listed, [ids])).ids) <= most:
             return DriverVertices(sc, table)
     bounds = ranges.choose_bounds(edges.blocks if given is None else edges.blocks.union(given))
-    mentioned = ranges.ask(edges.blocks, lambda block: block.ids, bounds)
-    if given is None:
-        found, complete = ranges.beside(received=mentioned), partial(_completed, default, _NO_ROWS)
-    else:
-        found = ranges.beside(ranges.tables_by_id(given, bounds), received=mentioned)
-        complete = partial(_completed, default)
-    return WideVertices(ranges.each(found, complete), bounds)
+    mentioned = ranges.ask(edges.blocks.map(lambda block: block.ids), bounds)
+    rows = [] if given is None else [ranges.tables_by_id(given, bounds)]
+    complete = partial(_completed, default) if rows else partial(_completed, default, _NO_ROWS)
+    return WideVertices(ranges.meet(complete, *rows, received=mentioned), bounds)
 
 
 def _shared_out(rdd: Any, most: int) -> tuple[Any, float]:
@@ -265,8 +257,7 @@ def _few_rows(tables: Any, most: int) -> Table | None:
                 return [None]
         return taken
 
-    with worker_errors():
-        found = tables.mapPartitions(unless_many).collect()
+    found = ranges.collect(tables.mapPartitions(unless_many))
     return Table.joined(found) if all(found) else None
 
 
@@ -281,20 +272,15 @@ def _completed(default: Any, given: Table, mentioned: list[Array]) -> Table:
     return Table(ids, column(values[np.argsort(np.concatenate([listed, rest]))].tolist()))
 
 
-def _collected(tables: Any) -> Table:
-    with worker_errors():
-        return Table.joined(tables.collect())
-
-
 def _totals(ids: Array, counts: Table) -> Array:
     totals = np.zeros(len(ids), np.int64)
     np.add.at(totals, positions(ids, counts.ids), counts.values)
     return totals
 
 
-def _with_values(table: Table, block: Block) -> tuple[Block, Array]:
+def _with_values(function: AtEdges, block: Block, table: Table) -> Any:
     at = positions(table.ids, block.ids)
     if (at < 0).any():
         block = block.select((at[block.src] >= 0) & (at[block.dst] >= 0)).trimmed()
         at = positions(table.ids, block.ids)
-    return block, table.values[at]
+    return function(block, table.values[at])

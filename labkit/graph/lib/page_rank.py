@@ -142,12 +142,10 @@ def _multiply(incoming: Any, shares: Array) -> Sent:
 def _with_shares(graph: G) -> G:
     """Give each edge 1 / the number of edges that leave its source, if the edges are ever read."""
 
-    def share(pair: tuple[Block, Array]) -> Block:
-        return pair[0]._replace(attr=1 / pair[1][pair[0].src])
+    def share(block: Block, leaving: Array) -> Block:
+        return block._replace(attr=1 / leaving[block.src])
 
-    return graph.withEdges(
-        Edges(lambda: graph.withDegrees("src").blocksWithValues().map(share), graph.numEdges)
-    )
+    return graph.withEdges(Edges(lambda: graph.withDegrees("src").atEdges(share), graph.numEdges))
 
 
 def _require(condition: bool, message: str) -> None:

@@ -24,7 +24,7 @@ def triangleCount(graph: G) -> G:
     """Give each vertex its number of triangles, ignoring directions, loops and repeated edges."""
     require_libraries(graph.context, "scipy")
     degrees = graph.withDegrees("src", "dst")
-    upward = graph.storedEdges.replaced(degrees.blocksWithValues().map(_upward))
+    upward = graph.storedEdges.replaced(degrees.atEdges(_upward))
     few = loop.most_for_one_task(graph.context, loop.Work.SORTING)
 
     # A triangle's edges may lie in two tiles, so each tile of apexes meets each tile of bases.
@@ -38,9 +38,8 @@ def triangleCount(graph: G) -> G:
     return counted
 
 
-def _upward(pair: tuple[Block, Array]) -> Block:
-    (_, src, dst, _), degrees = block, _ = pair
-    src, dst = src[src != dst], dst[src != dst]
+def _upward(block: Block, degrees: Array) -> Block:
+    src, dst = block.src[apart := block.src != block.dst], block.dst[apart]
     rank = np.empty(len(degrees), np.int32)
     rank[np.argsort(degrees, kind="stable")] = np.arange(len(degrees))
     turn = rank.take(src) > rank.take(dst)
