@@ -1,1 +1,0 @@
-from labkit.text.files import share_out as share_out
