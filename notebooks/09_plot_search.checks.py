@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from labkit.exercises.inputs import frame
-from labkit.exercises.methods import most_rows
-from labkit.exercises.model import Answer, Case, Exercise
+from labkit.exercises.model import Case, Exercise
 
 Rows = list[tuple[Any, ...]]
 
@@ -57,6 +56,11 @@ def _idf(counts: Rows, occurrences: bool = False, plots: int | None = None) -> R
 def _cells(rng: Random, size: int) -> Rows:
     cells = list(product(_titles(size // 4), _TERMS))
     return [(*cell, rng.randint(1, 4)) for cell in rng.sample(cells, size)]
+
+
+def _growing_vocabulary(rng: Random, size: int) -> Case:
+    terms = [*_TERMS * (size // 100), *(f"word{n}" for n in range(size // 8))]
+    return ([(t, term, 1) for t in _titles(size // 8) for term in sorted({*rng.sample(terms, 4)})],)
 
 
 def _unit(counts: Rows, idf: Rows, length: Callable[..., float] = math.hypot) -> Rows:
@@ -117,18 +121,6 @@ def _clustered(rng: Random, size: int) -> Case:
     return _vectors(rng, size), [(title, rng.randrange(3)) for title in _titles(size // 4)]
 
 
-def _makes_no_pairs(answer: Answer, vectors: Rows, clusters: Rows) -> bool:
-    """Pairs that are summed as soon as a join makes them show in no shuffle."""
-    tables = _VECTORS(vectors), _CLUSTERS(clusters)
-    return most_rows(lambda: answer(*tables).collect()) < 10 * len(vectors)
-
-
-_PAIRS = (
-    "A step made a row for each pair of films, and ten times the films make a hundred times the "
-    "pairs. A sum of dot products with one vector is a single dot product."
-)
-
-
 EXERCISES = [
     Exercise(
         "term_counts",
@@ -166,7 +158,7 @@ EXERCISES = [
             "Get N first, as a Python number: select the titles, then distinct() and count().",
             "A term has one row for each plot that holds it, so df is F.count('*').",
         ],
-        large=lambda rng, size: (_cells(rng, size // 2),),
+        large=_growing_vocabulary,
     ),
     Exercise(
         "unit_vectors",
@@ -292,6 +284,5 @@ EXERCISES = [
             "Count a cluster's films in `clusters`, since some may be missing from `vectors`.",
         ],
         large=lambda rng, size: _clustered(rng, size // 4),
-        rules={_PAIRS: _makes_no_pairs},
     ),
 ]

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import labkit
 from labkit.exercises.frames import columns, conformed, settings
-from labkit.exercises.inputs import MANY_ROWS, frame, stream
+from labkit.exercises.inputs import MANY_ROWS, PARTITIONS, frame, stream
 from labkit.exercises.model import Answer, Case, Exercise, Wrong
 
 Rows = list[tuple[Any, ...]]
@@ -122,7 +122,8 @@ def _run_appending(answer: Answer, deliveries: Deliveries, width: str, delay: st
 def _run_with_restarts(answer: Answer, deliveries: Deliveries) -> list[int]:
     with _inbox() as inbox:
         for minutes in deliveries:
-            inbox.deliver(_at(minutes))
+            for start in range(min(PARTITIONS, len(minutes))):  # Each file is one task's work.
+                inbox.deliver(_at(minutes[start::PARTITIONS]))
             query = answer(inbox.stream, inbox.output, inbox.checkpoint)
             query.processAllAvailable()
             query.stop()

@@ -12,7 +12,7 @@ from typing import Any
 
 import labkit
 from labkit.exercises.inputs import PARTITIONS, frame, rdd
-from labkit.exercises.methods import carries, is_lazy, uses, watched
+from labkit.exercises.methods import carries, is_lazy, most_bytes, uses, watched
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Limit, Wrong
 
 Pairs = list[tuple[Any, Any]]
@@ -70,13 +70,8 @@ def _stays_in_arrow(answer: Answer, lines: list[str]) -> bool:
     import pyarrow as pa
 
     batch, steps = pa.record_batch({"value": lines}), []
-    tracemalloc.start()
-    try:
-        with _counting_steps(answer.__code__.co_filename, steps.append):
-            answer(batch)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    with _counting_steps(answer.__code__.co_filename, steps.append):
+        peak = most_bytes(lambda: answer(batch))
     return len(steps) < len(lines) / 2 and peak < 20_000 + 8 * len(lines)
 
 
@@ -126,9 +121,11 @@ def _on_an_arrow_batch(answer: Answer, lines: list[str]) -> Any:
     return [(row["word"], row["count"]) for row in counts.to_pylist()]
 
 
-def _web(random: Random, size: int) -> Pairs:
+def _web(random: Random, size: int, links: int = 1) -> Pairs:
     """Link lists in which every vertex has a link out and a link in."""
-    return [(v, sorted({(v + 1) % size, random.randrange(size)})) for v in range(size)]
+    return [
+        (v, sorted({(v + 1) % size, *random.choices(range(size), k=links)})) for v in range(size)
+    ]
 
 
 def _ranks(links: Pairs, n: int, rounds: int, beta: float = 0.8) -> Pairs:
@@ -329,7 +326,7 @@ EXERCISES = [
             ),
             "one round too few.": lambda links, n, rounds: _ranks(links, n, rounds - 1),
         },
-        large=lambda random, size: (_web(random, size // 4), size // 4, 2),
+        large=lambda random, size: (_web(random, size // 16, links=60), size // 16, 2),
         budget=Budget(
             shuffles=Limit(
                 3,

@@ -11,10 +11,9 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
-import labkit
 from labkit.exercises.frames import settings
 from labkit.exercises.inputs import frame
-from labkit.exercises.methods import plan
+from labkit.exercises.methods import plan, rows_read
 from labkit.exercises.model import Exercise, Wrong
 
 _FLIGHTS = frame("flight string, origin string, dest string, delay int")
@@ -31,7 +30,7 @@ _ONE_SIZE = (40,)  # Each case costs a query.
 
 
 def _flights(random, size):
-    airports = ["JFK", "jfk", "O'H", *(f"A{n}" for n in range(min(size // 100, 5)))]
+    airports = ["JFK", "jfk", "O'H", *(f"A{n}" for n in range(size // 400))]
     delays = [None, None, -20, -3, 0, 15, 16, 90]
     return [
         (f"PF{random.randrange(4)}", *random.choices(airports, k=2), random.choice(delays))
@@ -259,9 +258,7 @@ def _published(function, stored, delivery):
 def _reads_only_its_days(function, *_):
     stored = [(_SATURDAY, f"PF{n}", 1, 0, "B2") for n in range(1000)]
     delivery = _reordered([(_SUNDAY, "PF1", 1, 0, "B2")])
-    with labkit.trace() as trace:
-        _published(function, stored, delivery)
-    return trace.input_rows < len(stored)
+    return rows_read(lambda: _published(function, stored, delivery)) < len(stored)
 
 
 _READ_IT_ALL = (

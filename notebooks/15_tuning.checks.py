@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import labkit
 from labkit.exercises.frames import settings
 from labkit.exercises.inputs import frame
+from labkit.exercises.methods import rows_read
 from labkit.exercises.model import Budget, Exercise, Limit, Wrong
 from labkit.exercises.scale import SAME_EVERYWHERE
 
@@ -104,9 +105,7 @@ def _skips_blocks(answer, orders, thousand):
         ids = spark.range(8000, numPartitions=4).selectExpr("id", "int(id % 900) AS cents")
         ids.write.parquet(f"{folder}/orders")
         stored = spark.read.parquet(f"{folder}/orders")
-        with labkit.trace() as trace:
-            answer(stored, 3).collect()
-    return trace.input_rows <= 4000
+        return rows_read(lambda: answer(stored, 3).collect()) <= 4000
 
 
 def _saved(answer, orders):

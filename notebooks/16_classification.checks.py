@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-import labkit
 from labkit.exercises.inputs import frame
-from labkit.exercises.methods import most_rows
+from labkit.exercises.methods import rows_read
 from labkit.exercises.model import Budget, Exercise, Limit, Wrong
 
 _TIMETABLE = frame("id int, carrier string, origin string, hour int, distance int")
@@ -41,9 +40,7 @@ def _scores(rows, nothing=None):
 
 def _reads_once(answer, rows):
     table = _PREDICTED(rows)
-    with labkit.trace() as trace:
-        answer(table)
-    return trace.input_rows < 2 * len(rows)
+    return rows_read(lambda: answer(table)) < 2 * len(rows)
 
 
 def _late(random, chance=0.3):
@@ -123,15 +120,6 @@ def _cheapest(scored, miss, alarm, cuts=range(102), warns=lambda risk, cut: risk
 
 
 _SCORED = frame("late double, risk int")
-_ONCE_FOR_EACH_CUT = (
-    "Every flight was copied once for each cut. Flights of one risk are all treated alike, so "
-    "count them first."
-)
-
-
-def _reads_rows_once(answer, scored, miss, alarm):
-    table = _SCORED(scored)
-    return most_rows(lambda: answer(table, miss, alarm)) < 50 * len(scored)
 
 
 def _scored(random, size):
@@ -267,7 +255,6 @@ EXERCISES = [
         sizes=(40,),
         inputs=[_SCORED],
         valid=lambda scored, miss, alarm: bool(scored),
-        rules={_ONCE_FOR_EACH_CUT: _reads_rows_once},
         mistakes={
             "a risk that equals the cut gets a warning.": partial(
                 _cheapest, warns=lambda risk, cut: risk > cut

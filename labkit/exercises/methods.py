@@ -2,6 +2,7 @@
 
 import io
 import sys
+import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from itertools import islice
@@ -79,11 +80,21 @@ def uses(run: Callable[[Callable[[Any], Any]], Any]) -> int:
     return total.value
 
 
-def most_rows(result: Callable[[], Any]) -> int:
-    """The most rows that any step makes as `result()` runs, even if none of them is shuffled."""
+def rows_read(run: Callable[[], Any]) -> int:
+    """The rows that DataFrames read as `run()` runs. A table that is read twice counts twice."""
     with labkit.trace() as trace:
-        result()
-    return max((step.rows or 0 for step in trace.steps), default=0)
+        run()
+    return sum(step.rows or 0 for step in trace.steps if step.kind == "read")
+
+
+def most_bytes(run: Callable[[], Any]) -> int:
+    """The most that Python's own heap grows by while `run()` runs."""
+    tracemalloc.start()
+    try:
+        run()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def plan(table: Any, extended: bool = False) -> str:

@@ -143,6 +143,33 @@ _COMPARED = {
         times=6,
         against=("shuffle_rows", "driver_rows", "rdd_rows"),
     ),
+    "unpacked_bytes": _Measure(  # Nor can Spark count the rows of an RDD's shuffle.
+        "what it shuffled, before compression,",
+        size,
+        _CROSSES_THE_NETWORK,
+        finding=None,
+        noise=4000,
+        times=6,
+        against=("unpacked_bytes", "driver_bytes"),
+    ),
+    "read_rows": _Measure(
+        "what it read",
+        _counting("row"),
+        "Each branch of a union or a join reads the table again. Look for a query for each key or "
+        "column, where one `groupBy` or `select` would do.",
+        finding=None,
+        noise=400,
+        times=6,
+        against=("read_rows", "rdd_rows"),
+    ),
+    "unjoined_rows": _Measure(
+        "what its largest step made",
+        _counting("row"),
+        "Every row was copied many times over. Combine the rows that are alike first.",
+        finding=None,
+        noise=400,
+        times=25,
+    ),
     "joined_rows": _Measure(
         "what its largest join made",
         _counting("row"),
@@ -179,7 +206,7 @@ _LIMITED: dict[str, tuple[str, Callable[[int], str]]] = {
     "jobs": ("ran {}", _counting("job")),
     "actions": ("ran {}", _counting("action")),
 }
-_OTHERS = ("unjoined_rows", "rdd_rows", "crossed_rows", "cross_joins", "broken_rule")
+_OTHERS = ("rdd_rows", "crossed_rows", "cross_joins", "broken_rule")
 MEASURES = (*(_COMPARED | _LIMITED), *_OTHERS)
 
 
@@ -193,18 +220,21 @@ def measure(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
 @contextmanager
 def time_limit() -> Iterator[threading.Event]:
     """Cancel the jobs that this block starts, and set the event, if it runs for too long."""
-    sc, tag, is_over = labkit.context(), "labkit-trial", threading.Event()
+    sc, tag = labkit.context(), "labkit-trial"
+    is_over, is_done = threading.Event(), threading.Event()
 
     def stop() -> None:
-        is_over.set()
-        sc.cancelJobsWithTag(tag)
+        while not is_done.wait(0.5 if is_over.is_set() else MOST_SECONDS):
+            is_over.set()
+            sc.cancelJobsWithTag(tag)
 
     sc.addJobTag(tag)
-    (timer := threading.Timer(MOST_SECONDS, stop)).start()
+    (timer := threading.Thread(target=stop)).start()
     try:
         yield is_over
     finally:
-        timer.cancel()
+        is_done.set()
+        timer.join()
         sc.removeJobTag(tag)
 
 
@@ -220,6 +250,7 @@ def _traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
     from pyspark.sql import SparkSession
 
     whole, own, sc = trace(), list[Trace](), labkit.context()
+    pickled = sc.accumulator(0)
     with _measuring, ExitStack() as stack:
         # A graph of so few vertices would pass through the driver, whatever the answer says.
         sc.setLocalProperty(MOST_VERTICES, str(MANY_ROWS))
@@ -233,6 +264,7 @@ def _traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
             def run(*args: Any, **kwargs: Any) -> Any:
                 if not own:  # Making the inputs is not the answer's work.
                     stack.enter_context(whole)
+                    stack.enter_context(weighing_shuffles(sc, pickled))
                 own.append(trace())
                 with own[-1]:
                     result = function(*args, **kwargs)
@@ -246,7 +278,27 @@ def _traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
             actual = gather(attempt.call(exercise, traced(answer), given))
         else:  # Only a written budget is measured, and `call` may send the answer to the workers.
             actual = gather(traced(attempt.call)(exercise, answer, given))
-    return actual, _cost(whole, own, _rows(case))
+    return actual, _cost(whole, own, _rows(case), pickled.value)
+
+
+@contextmanager
+def weighing_shuffles(sc: Any, total: Any) -> Iterator[None]:
+    """Add to an accumulator the bytes of every RDD shuffle defined here, before compression."""
+    from pyspark import TaskContext
+
+    usual = sc._unbatched_serializer
+
+    class Weighing(type(usual)):  # type: ignore[misc]
+        def dumps(self, rows: Any) -> bytes:
+            pickled: bytes = usual.dumps(rows)
+            total.add(len(pickled) if TaskContext.get() else 0)  # `parallelize` uses it too.
+            return pickled
+
+    sc._unbatched_serializer = Weighing()
+    try:
+        yield
+    finally:
+        sc._unbatched_serializer = usual
 
 
 def _as_spark_would_send(given: Any, rows: Any) -> Any:
@@ -257,7 +309,7 @@ def _as_spark_would_send(given: Any, rows: Any) -> Any:
     return given.hint("broadcast") if is_lookup and not given.isStreaming else given
 
 
-def _cost(whole: Trace, own: Sequence[Trace], rows: int) -> Cost:
+def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled_bytes: int) -> Cost:
     """`own` leaves out the collecting of the result, which is the check's doing."""
     lone = [stage for stage in whole.stages if _is_one_tasks_work(stage, rows)]
     # Spark counts nothing as it reads a list, but a stage of one task has read all its partitions.
@@ -279,6 +331,8 @@ def _cost(whole: Trace, own: Sequence[Trace], rows: int) -> Cost:
         "grouped_bytes": sum(stage.shuffle_bytes for stage in grouping),
         "summed_group_bytes": sum(s.shuffle_bytes for s in grouping if s.reduces_groups),
         "shuffle_bytes": whole.shuffle_bytes,
+        "unpacked_bytes": pickled_bytes + sum(s.shuffle_bytes for s in whole.stages if s.sql),
+        "read_rows": sum(step.rows or 0 for step in steps if step.kind in ("read", "cache")),
         "shuffle_rows": sum(stage.shuffle_rows for stage in whole.stages),
         "joined_rows": max((step.rows or 0 for step in steps if "join" in step.kind), default=0),
         "crossed_rows": max((min(s.rows or 0 for s in sides) for sides in crossed), default=0),
@@ -399,6 +453,8 @@ def _beside_the_solution(small: Trial, first: Cost, large: Trial, last: Cost) ->
     """After only one trial, `small` is `large`, and only the counts can be judged."""
     assert small.cost and large.cost
     for name, each in _COMPARED.items():
+        if name not in large.cost:  # The trial was recorded without it.
+            continue
         parts = each.against or (name,)
         before, budget = (sum(cost[part] for part in parts) for cost in (small.cost, large.cost))
         why = each.advice(for_rdds=bool(large.cost["rdd_rows"]))

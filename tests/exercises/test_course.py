@@ -77,6 +77,13 @@ def test_every_exercise_has_hints_and_enough_samples(lesson):
             assert have[Status.WASTEFUL] and have[Status.PASSED], exercise.name
 
 
+@pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
+def test_every_rule_is_broken_by_a_sample(lesson):
+    said = [s.says for s in SAMPLES if (s.topic, s.status) == (lesson.topic, Status.WASTEFUL)]
+    rules = {rule for exercise in lesson.exercises for rule in exercise.rules}
+    assert {rule for rule in rules if not any(says in rule for says in said)} == set()
+
+
 def test_names_are_unique_across_the_course():
     names = Counter(each.name for lesson in LESSONS.values() for each in lesson.exercises)
     assert [name for name, uses in names.items() if uses > 1] == []

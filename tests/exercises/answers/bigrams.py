@@ -285,3 +285,17 @@ def lists_each_words_rows(rows):
     for _, group in groupby(rows, key=lambda row: row[0][0]):
         total, *others = group
         yield from [total, *((pair, n / total[1]) for pair, n in others)]
+
+
+@wasteful("divide_by_totals", says="Only the latest total")
+def remembers_every_total(rows):
+    totals = {}
+    for (left, right), count in rows:
+        total = totals.setdefault(left, count)
+        yield (left, right), count / total if right else count
+
+
+@wasteful("pair_frequencies", says="went to one partition")
+def partitions_by_a_constant(lines, partitions):
+    counts = with_totals(lines).reduceByKey(add, partitions, lambda key: 0)
+    return counts.mapPartitions(sorted).mapPartitions(divide)

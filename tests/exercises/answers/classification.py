@@ -164,8 +164,16 @@ def fills_in_place(categories, numbers):
     )
 
 
-@wasteful("cheapest_cut", says="once for each cut")
+@wasteful("cheapest_cut", says="copied many times")
 def copies_each_flight_for_every_cut(scored, miss, alarm):
     tried = scored.withColumn("cut", F.explode(F.sequence(F.lit(0), F.lit(101))))
     cost = F.expr(f"if(risk >= cut, {alarm} * (1 - late), {miss} * late)")
     return min(tried.groupBy("cut").agg(F.sum(cost)).collect(), key=lambda row: row[::-1])[0]
+
+
+@wasteful("scorecard", says="reads the table again")
+def joins_three_summaries(predictions):
+    accuracy = predictions.selectExpr("avg(double(late = prediction)) AS accuracy")
+    precision = predictions.where("prediction = 1").agg(F.avg("late").alias("precision"))
+    recall = predictions.where("late = 1").agg(F.avg("prediction").alias("recall"))
+    return accuracy.crossJoin(precision).crossJoin(recall).first().asDict()

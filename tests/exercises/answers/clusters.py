@@ -189,3 +189,40 @@ def loses_only_the_task_in_hand(seconds, workers, when):
 @wrong("finish_after_loss", says="expected")
 def starts_again_before_the_death(seconds, workers, when):
     return after_a_death(seconds, workers, when, earliest=lambda end, _: end)
+
+
+def all_shares(joined):
+    return joined.flatMap(lambda row: [(row[0], 0 * row[1][1]), *sent(*row[1])])
+
+
+@wasteful("spread_pieces", says="Every column met every piece")
+def filters_all_pairs(columns, pieces):
+    pairs = columns.cartesian(pieces).filter(lambda pair: pair[0][0] == pair[1][0])
+    joined = pairs.map(lambda pair: (pair[0][0], (pair[0][1], pair[1][1])))
+    return all_shares(joined).reduceByKey(add, 2)
+
+
+@wasteful("spread_pieces", says="grow in number")
+def lets_the_join_choose(columns, pieces):
+    return all_shares(columns.join(pieces)).reduceByKey(add)
+
+
+@wasteful("ranks_in_pieces", says="a job for each piece")
+def sums_piece_by_piece(columns, size, rounds):
+    count = columns.count()
+    r = columns.mapValues(lambda _: np.full(size, 1 / (size * count)))
+    for _ in range(rounds):
+        new = by_union(columns, r).mapValues(lambda piece: 0.8 * piece).cache()
+        sums = new.mapValues(np.sum)
+        total = sum(sums.filter(lambda row, at=at: row[0] == at).first()[1] for at in range(count))
+        r = new.mapValues(lambda piece, total=total: piece + (1 - total) / (size * count))
+    return r
+
+
+@wasteful("steady_sample", says="a choice for every row")
+def chooses_on_the_driver(rows, share, seed):
+    dice, sizes = random.Random(seed), rows.glom().map(len).collect()
+    kept = [{at for at in range(size) if dice.random() < share} for size in sizes]
+    return rows.mapPartitionsWithIndex(
+        lambda index, own: (row for at, row in enumerate(own) if at in kept[index])
+    )

@@ -251,3 +251,60 @@ def keeps_unlisted_pages(visits, pages):
 def searches_a_broadcast_list(large, small):
     rows = large.context.broadcast(small.collect())
     return large.flatMap(lambda row: [(k, (row[1], v)) for k, v in rows.value if k == row[0]])
+
+
+@wasteful("count_in_batches", says="one batch from the iterator")
+def slices_a_list(lines, size):
+    lines = list(lines)
+    for start in range(0, len(lines), size):
+        yield from Counter(" ".join(lines[start : start + size]).split()).items()
+
+
+@wasteful("count_batch", says="turned into Python objects")
+def counts_a_list(batch):
+    counts = Counter(" ".join(batch["value"].to_pylist()).split())
+    return pa.record_batch({"word": list(counts), "count": list(counts.values())})
+
+
+@wasteful("settled_ranks", says="what it shuffled")
+def places_the_shares_uncombined(links, n, rounds):
+    links = links.partitionBy(2).cache()
+    ranks = links.mapValues(lambda _: 1 / n)
+    for _ in range(rounds):
+        joined = links.join(ranks, 2).values()
+        sent = joined.flatMap(lambda row: [(target, row[1] / len(row[0])) for target in row[0]])
+        ranks = jump(n)(sent.partitionBy(2).reduceByKey(add, 2))
+    return ranks
+
+
+@wasteful("salted_join", says="need different salts")
+def gives_every_row_one_salt(large, small, salts):
+    salted = large.map(lambda row: ((row[0], 0), row[1]))
+    return unsalted(salted.join(copies(small, salts), salts))
+
+
+@wasteful("salted_join", says="does not follow `salts`")
+def fixes_the_partitions(large, small, salts):
+    salted = large.map(lambda row: ((row[0], row[1] % salts), row[1]))
+    return unsalted(salted.join(copies(small, salts), 5))
+
+
+@wasteful("multiply_blocks", says="a loop over the entries")
+def loops_in_each_block(blocks, r):
+    def product(block):
+        result = np.zeros(len(r))
+        for i, j, value in zip(*block):
+            result[i] += value * r[j]
+        return result
+
+    return blocks.map(product).sum()
+
+
+@wasteful("multiply_blocks", says="every pair of vertices")
+def makes_each_block_dense(blocks, r):
+    def product(block):
+        matrix = np.zeros((len(r), len(r)))
+        np.add.at(matrix, block[:2], block[2])
+        return matrix @ r
+
+    return blocks.map(product).sum()

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 from pyspark.sql import functions as F
 from pyspark.testing import assertDataFrameEqual
@@ -166,3 +168,15 @@ def fills_the_nulls_first(old, new, keys):
 @wasteful("differences", says="one task")
 def compares_in_one_partition(old, new, keys):
     return joins_three_times(old.coalesce(1), new.coalesce(1), keys)
+
+
+@wasteful("differences", says="once for every column")
+def joins_column_by_column(old, new, keys):
+    def changes(name):
+        both = old.select(*keys, F.col(name).alias("was")).join(new, keys)
+        return both.where(~F.col("was").eqNullSafe(F.col(name))).select(*keys, F.lit(name))
+
+    first, *others = (changes(name) for name in old.columns if name not in keys)
+    found = reduce(lambda a, b: a.union(b), others, first).toDF(*keys, "name").groupBy(*keys)
+    changed = found.agg(F.lit("changed"), F.sort_array(F.collect_list("name")))
+    return in_three_parts(old, new, keys, lambda a, b: F.lit(False)).union(changed)

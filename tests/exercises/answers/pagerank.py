@@ -245,3 +245,25 @@ def groups_the_shares_to_sum_them(links, ranks):
 
     count = links.getNumPartitions()
     return links.join(ranks, count).flatMap(shares).groupByKey(count).mapValues(sum)
+
+
+@wasteful("spread", says="grow in number")
+def lets_the_join_choose(links, ranks):
+    def shares(row):
+        vertex, (targets, rank) = row
+        return [(vertex, 0.0)] + [(target, rank / len(targets)) for target in targets]
+
+    return links.join(ranks).flatMap(shares).reduceByKey(add)
+
+
+@wasteful("hubs_and_authorities", says="before the loop")
+def drops_repeats_in_every_round(edges, n, rounds):
+    def gathered(pairs, scores):
+        sums = pairs.distinct().map(lambda e: (e[1], scores[e[0]])).reduceByKey(add).collectAsMap()
+        return np.array([sums.get(vertex, 0) for vertex in range(n)]) / sum(sums.values())
+
+    hubs = np.ones(n)
+    for _ in range(rounds):
+        authorities = gathered(edges, hubs)
+        hubs = gathered(edges.map(lambda edge: edge[::-1]), authorities)
+    return hubs, authorities

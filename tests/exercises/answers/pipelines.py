@@ -313,3 +313,12 @@ def collects_every_key(left, right, keys):
         "count_if(count = 1) AS one",
         "count_if(count > 1) AS several",
     )
+
+
+@wasteful("punctuality", says="reads the table again")
+def unites_a_query_for_each_key(flights, by):
+    report = divides_by_those_that_left(flights.limit(0), by)
+    for (key,) in flights.select(by).distinct().collect():
+        own = flights.where(F.col(by).eqNullSafe(key))
+        report = report.union(divides_by_those_that_left(own, by))
+    return report

@@ -107,7 +107,7 @@ def joins_the_sums(vectors, clusters):
     return mean_over_others(against_the_sum(vectors, clusters), clusters)
 
 
-@wasteful("cluster_fit", says="each pair")
+@wasteful("cluster_fit", says="paired in every way")
 def pairs_the_films(vectors, clusters):
     placed = vectors.join(clusters, "title").select("cluster", "term", "title", "weight")
     pairs = placed.join(placed.toDF("cluster", "term", "other", "theirs"), ["cluster", "term"])

@@ -144,3 +144,9 @@ def waits_for_the_width(ratings, width, delay):
 def never_forgets_a_rating(viewings, ratings, minutes, delay):
     times = f"r.time BETWEEN v.time AND v.time + INTERVAL {minutes} minutes"
     return without_partner(viewings, ratings.withWatermark("time", delay), times)
+
+
+@wasteful("start_archive", says="one task")
+def writes_one_file_a_batch(ratings, output, checkpoint):
+    writer = ratings.coalesce(1).writeStream.format("parquet")
+    return writer.start(output, checkpointLocation=checkpoint)

@@ -241,3 +241,15 @@ def ignores_repeated_letters(lines, k):
 @wasteful("drop_common", says="every common word")
 def searches_a_list(counts, common):
     return counts.filter(lambda row: row[0] not in list(common.value))
+
+
+@wasteful("drop_common", says="travels in the closure")
+def unpacks_on_the_driver(counts, common):
+    words = common.value
+    return counts.filter(lambda row: row[0] not in words)
+
+
+@wasteful("word_counts", says="what it shuffled")
+def adds_lists_of_ones(lines):
+    ones = lines.flatMap(lambda line: [(word, [1]) for word in re.findall(r"\w+", line)])
+    return ones.reduceByKey(add).mapValues(len)
