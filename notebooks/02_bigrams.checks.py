@@ -231,7 +231,7 @@ EXERCISES = [
         "merge_stripes",
         oracle=lambda a, b: dict(Counter(a) + Counter(b)),
         examples=[({"sea": 1}, {"cat": 2}), ({"sea": 1, "cat": 1}, {"sea": 2}), ({}, {"sea": 1})],
-        generate=lambda random, size: (_stripe(random, size), _stripe(random, size)),
+        generate=lambda random, size: (_stripe(random, size), _stripe(random, size - 3)),
         sizes=range(3, 24),
         hints=[
             "Go through the items of `b`, and add each count to the same word's count in `a`.",
@@ -323,7 +323,11 @@ EXERCISES = [
     Exercise(
         "pair_frequencies",
         oracle=lambda lines, partitions: _frequencies(_pair_counts(lines)),
-        examples=[(["a b a c"], 1), (["a b a c", "a b", "a d a e b a"], 2), (["alone", ""], 2)],
+        examples=[
+            (["a b a c"], 1),
+            (["a b a c A b", "a b", "a d a e b a", "A c A e"], 2),
+            (["alone", ""], 2),
+        ],
         generate=lambda random, size: (generators.lines(random, size), 3),
         sizes=(40,),
         call=_by_pairs,
@@ -363,7 +367,7 @@ EXERCISES = [
         "babble",
         oracle=_sentences,
         examples=[
-            ({"go": {"on": 1.0}, "on": {"go": 1.0}}, "go", 3),
+            ({"go": {"on.": 1.0}, "on.": {"go": 1.0}}, "go", 3),
             ({"the": {"sea": 0.8, "cat": 0.2}}, "the", 2),
             ({"the": {"end": 1.0}}, "the", 5),
             ({"go": {"on": 1.0}}, "go", 1),

@@ -274,7 +274,7 @@ EXERCISES = [
         oracle=_rank,
         examples=[
             ([(1, 0, 1.0), (0, 1, 0.5), (1, 1, 0.5)], 2, 0.8, 1),
-            (_entries(_links(_RING)), 3, 0.8, 2),
+            (_entries(_links(_RING)), 3, 0.1, 4),
             (_entries(_links(_DEAD_END)), 3, 0.8, 2),
             ([(1, 0, 1.0)], 3, 0.6, 1),
         ],

@@ -277,7 +277,7 @@ EXERCISES = [
         examples=[
             ([(1, _OWL), (2, _NEWT)],),
             ([(1, Account("Owl", 5)), (2, Account("Cat", 5)), (3, Account("Newt", 5))],),
-            ([(1, _OWL)],),
+            ([(1, Account("Owl", 0))],),
             ([(1, Account("cat", 10)), (2, Account("Owl", 10)), (3, Account("Al", 9, 99))],),
         ],
         generate=lambda rng, size: (_site(rng, size),),
@@ -367,7 +367,7 @@ EXERCISES = [
         name="mean_of_followed",
         oracle=_means,
         examples=[
-            ([(1, 0), (2, 10)], [(1, 2)]),
+            ([(1, 0), (2, 2.5)], [(1, 2)]),
             ([(1, 0), (2, 1), (3, 1), (4, 10)], [(1, 4), (1, 2), (1, 3)]),
         ],
         generate=_numbered,
@@ -424,7 +424,7 @@ EXERCISES = [
     Exercise(
         name="undirected",
         oracle=lambda vertices, edges: graph_rows(vertices, _both_ways(edges)),
-        examples=[(_ABC[:2], [(1, 2, 5)]), (_ABC, [(3, 1, 4)])],
+        examples=[(_ABC[:2], [(1, 2, 5)]), (_ABC, [(3, 1, 0)])],
         generate=_linked,
         sizes=(12,),
         labels=_GRAPH,
@@ -455,7 +455,7 @@ EXERCISES = [
     Exercise(
         name="centrality",
         oracle=_centrality,
-        examples=[(_ABC, [(1, 2, 5), (2, 3, 9)], 1), (_ABC, [(1, 2, 5), (2, 3, 4)], 5)],
+        examples=[(_ABC, [(1, 2, 5), (2, 3, 9)], 1), (_ABC, [(1, 2, 5), (2, 3, 4.5)], 5)],
         generate=lambda rng, size: (*_linked(rng, size), 3),
         sizes=(16,),
         labels=(*_GRAPH, "least"),
@@ -484,9 +484,9 @@ EXERCISES = [
         name="most_devoted",
         oracle=_devoted,
         examples=[
-            (_ABC, [(1, 2, 3), (1, 3, 1)]),
+            (_ABC, [(1, 2, 0.375), (1, 3, 0.125)]),
             (_ABC, [(1, 3, 2), (2, 3, 5), (2, 1, 15)]),
-            ([(1, "Cy"), (2, "Al"), (3, "Bo"), (4, "Di")], [(1, 4, 8), (2, 4, 2), (3, 4, 1)]),
+            ([(1, "al"), (2, "Bo"), (3, "Cy"), (4, "Di")], [(1, 4, 8), (2, 4, 2), (3, 4, 1)]),
         ],
         generate=_viewing,
         sizes=(30,),

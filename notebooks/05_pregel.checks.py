@@ -346,7 +346,12 @@ EXERCISES = [
     Exercise(
         name="component_program",
         oracle=_labels,
-        examples=[([(1, 2)],), ([(2, 1)],), ([(4, 1), (4, 6), (3, 6), (5, 2)],), ([(1, 1)],)],
+        examples=[
+            ([(1, 2)],),
+            ([(2, 0), (0, 3)],),
+            ([(4, 1), (4, 6), (3, 6), (5, 2)],),
+            ([(1, 1)],),
+        ],
         **_judged(lambda rng, size: (generators.edges(rng, size, range(1, size + 4)),), 1, 2),
         labels=("edges",),
         call=_run_components,
@@ -426,7 +431,7 @@ EXERCISES = [
     Exercise(
         name="hops_to_program",
         oracle=lambda edges, target: _distances(_turned(edges), target),
-        examples=[([(1, 2, 5)], 2), ([(1, 2, 5)], 1), (_DETOUR, 4), (_ROADS[3][0], 2)],
+        examples=[([(1, 2, 0.5)], 2), ([(1, 2, 5)], 1), (_DETOUR, 4), (_ROADS[3][0], 2)],
         **_judged(_roads, math.inf, 0),
         labels=("edges", "goal"),
         call=_run_distances("In"),
@@ -455,7 +460,7 @@ EXERCISES = [
         oracle=_ranks,
         examples=[
             ([(1, 2)], 1e-6),
-            ([(1, 2), (1, 3)], 1e-6),
+            ([(1, 2), (1, 3), (1, 1)], 1e-6),
             ([(1, 2), (2, 3), (3, 1)], 1e-6),
             ([(1, 2), (2, 3), (3, 4)], 0.11),
             ([(1, 2)], 0.15),

@@ -56,7 +56,7 @@ def _vocabulary(rng: Random, size: int) -> Case:
     weights = [25 if letter == "t" else 1 for letter in ascii_lowercase]
     lengths = rng.choices([7, 8, 9], [1, 6, 1], k=100 * size)
     words = {"".join(rng.choices(ascii_lowercase, weights, k=length)) for length in lengths}
-    return tuple(sorted(words)), rng.choice([5, 6, 7, 8])
+    return tuple(sorted(words)), size
 
 
 def _placed(answer: Answer, words: Sequence[str], buckets: int) -> list[int]:
@@ -183,7 +183,11 @@ EXERCISES = [
     Exercise(
         name="map_words",
         oracle=lambda name, text: [(word, 1) for word in _tokens(text)],
-        examples=[("a.txt", "to be or\nnot to be\n"), ("a.txt", "The dog, the end\n"), ("b", "\n")],
+        examples=[
+            ("a.txt", "to be or\nnot to be\n"),
+            ("a.txt", "The dog, the café end\n"),
+            ("b", "\n"),
+        ],
         generate=_text,
         sizes=range(3, 24),
         hints=[
@@ -318,7 +322,7 @@ EXERCISES = [
         oracle=lambda words, buckets: [zlib.adler32(word.encode()) % buckets for word in words],
         examples=[(("cat", "dog"), 2), (("a", "i", "the"), 6), (("cat",), 1)],
         generate=_vocabulary,
-        sizes=(12, 16, 20),
+        sizes=(14, 18, 20),
         labels=("words", "buckets"),
         call=_placed,
         compare=_even,
@@ -334,7 +338,7 @@ EXERCISES = [
         examples=[
             _moment(("map", 0, "done", 5), ("map", 1, "idle", 0)),
             _moment(("map", 0, "done", 5), ("map", 1, "running", 15)),
-            _moment(("map", 0, "done", 5), ("map", 1, "running", 9)),
+            _moment(("map", 0, "done", 5), ("map", 1, "running", 0)),
             _moment(("map", 0, "done", 5), ("map", 1, "running", 10)),
             _moment(("map", 0, "running", 5), ("map", 1, "idle", 0)),
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5)),

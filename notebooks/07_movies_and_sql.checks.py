@@ -185,8 +185,8 @@ EXERCISES = [
             ("Heat (1995) (TV)  (voice)  [Al]",),
             ("Heat (????)",),
             ("Café (Almost) Paradise (1988/II)  [Al (2015)]  <1>",),
-            ('"Night Ward" (1995) {Pilot (#1.1)}  [Al]',),
-            ("Heat (1995) (VG)",),
+            ('"Night Ward" (1995) {Pilot (#1.1)}  [Al {voice}]',),
+            ("Heat (1995) (VG)  {Pilot}",),
             ("A Film With No Year  [Himself]",),
         ],
         generate=_credit,
@@ -254,7 +254,7 @@ EXERCISES = [
             (
                 [
                     ("Alpha", "Bo", "actor"),
-                    ("Alpha", "Cy", "actress"),
+                    *(("Alpha", name, "actress") for name in ("Zoë", "Cy", "Di", "Bea")),
                     ("Alpha", "Al", "actor"),
                     ("Alpha", "Bo", "actor"),
                     ("Beta", "Di", "actress"),
@@ -335,7 +335,7 @@ EXERCISES = [
                 ],
                 "Crime",
             ),
-            ([("Eta", "1990"), ("eta", "1990")], [("eta", "Kids'"), ("Zeta", "Crime")], "Kids'"),
+            ([("Eta", "1990"), ("eta", "1990")], [("eta", "Kids'"), ("Eta", "kids'")], "Kids'"),
         ],
         generate=lambda rng, size: (*_lists(rng, size), "Horror"),
         sizes=_ONE_SIZE,
@@ -361,7 +361,15 @@ EXERCISES = [
     Exercise(
         "film_couples",
         _couples,
-        examples=[([("Alpha", ["Al", "Bo"], ["Cy", "Di"]), ("Beta", ["Al"], [])],)],
+        examples=[
+            (
+                [
+                    ("Alpha", ["Al", "Bo"], ["Cy", "Di"]),
+                    ("Beta", ["Al"], []),
+                    ("Eta", ["Jo"], ["Jo"]),
+                ],
+            )
+        ],
         generate=_casts,
         sizes=_ONE_SIZE,
         inputs=[frame("title string, actors array<string>, actresses array<string>")],
