@@ -163,7 +163,7 @@ EXERCISES = [
     Exercise(
         "unit_vectors",
         _unit,
-        examples=[(_SOME_COUNTS, [("the", 0.0), ("shark", 1.0), ("boat", 4.0)])],
+        examples=[(_SOME_COUNTS, [("the", 0.0), ("shark", 0.0001), ("boat", 0.0004)])],
         generate=_weighed,
         sizes=(12,),
         inputs=[_COUNTS, frame("term string, idf double")],
@@ -186,7 +186,7 @@ EXERCISES = [
         _matches,
         examples=[
             (_SOME_VECTORS, [("shark", 0.8), ("boat", 0.6)], 2),
-            (_SOME_VECTORS, [("boat", 0.5), ("gull", 0.5)], 9),
+            (_SOME_VECTORS, [("boat", 1e-6), ("gull", 0.5)], 9),
         ],
         generate=lambda rng, size: (_vectors(rng, size), [("shark", 0.75), ("robot", 0.5)], 4),
         sizes=(16,),
@@ -243,7 +243,10 @@ EXERCISES = [
     Exercise(
         "top_terms",
         _top_terms,
-        examples=[([0.1, 0.7, 0.2], ["a", "b", "c"], 2), ([0.5, 0.5, 0.5], ["b", "c", "a"], 2)],
+        examples=[
+            ([0.1, 0.7, 0.2], ["a", "b", "c"], 2),
+            ([0.0, 0.0, -0.5, 0.0], ["b", "c", "d", "a"], 2),
+        ],
         generate=lambda rng, size: ([rng.randint(0, 4) / 4 for _ in _TERMS], _TERMS, size),
         sizes=(1, 3, 9),
         inputs=[np.array],

@@ -232,7 +232,7 @@ EXERCISES = [
         examples=[
             (["a b a"], 5),
             (["a b", "a", "b b"], 2),
-            (["a", "", "", "", " a  b"], 2),
+            (["a", "", "", "", " a  b\ta"], 2),
             ([], 3),
         ],
         generate=lambda random, size: (_lines(random, size), random.randint(2, 4)),

@@ -188,7 +188,7 @@ def _about_as_many(actual: int, expected: int, case: Case) -> bool:
     return True
 
 
-_TWO_PIECES: Links = [(0, [1, 2]), (1, [0]), (2, []), (3, [0, 1, 2])]
+_TWO_PIECES: Links = [(0, [1, 2]), (1, [0]), (2, []), (3, [])]
 _CHAIN: Parents = {"a0": [], "a1": [], "b0": ["a0"], "b1": ["a1"], "c0": ["b0", "b1"]}
 _DRAWN_BEFOREHAND = "The driver makes a choice for every row. Let each task make its own."
 _A_JOB_EACH = "It runs a job for each piece, and there may be 10,000. One job can sum them all."
@@ -270,7 +270,7 @@ EXERCISES = [
     Exercise(
         "spread_pieces",
         oracle=lambda links, r, size: _cut(_received(links, r), size),
-        examples=[([(0, [1]), (1, [0]), (2, [0]), (3, [])], (0.4, 0.3, 0.2, 0.1), 2)],
+        examples=[([(0, [1]), (1, [0]), (2, []), (3, [])], (0.4, 0.3, 0.2, 0.1), 2)],
         generate=_product_case,
         sizes=(3,),
         labels=["links", "r", "size"],

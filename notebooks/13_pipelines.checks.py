@@ -30,7 +30,7 @@ _ONE_SIZE = (40,)  # Each case costs a query.
 
 
 def _flights(random, size):
-    airports = ["JFK", "jfk", "O'H", *(f"A{n}" for n in range(size // 400))]
+    airports = ["JFK", "jfk", "O'H", *(f"A{n}" for n in range(min(size // 100, 5)))]
     delays = [None, None, -20, -3, 0, 15, 16, 90]
     return [
         (f"PF{random.randrange(4)}", *random.choices(airports, k=2), random.choice(delays))
@@ -314,7 +314,7 @@ EXERCISES = [
     Exercise(
         "punctuality",
         _punctuality,
-        examples=[([*_SIX, ("PF30", None, "JFK", 0)], "origin")],
+        examples=[([*_SIX, ("PF30", None, "JFK", 0), ("PF31", None, "JFK", None)], "origin")],
         generate=lambda random, size: (_flights(random, size), "dest"),
         sizes=_ONE_SIZE,
         inputs=[_FLIGHTS],
@@ -348,6 +348,7 @@ EXERCISES = [
                     ("PF7", "JFK", "JFK", 960, 0, None),
                     ("PF8", "JFK", "ORD", 2401, 0, None),
                     ("PF9", "JFK", "ORD", -100, 0, None),
+                    ("PF9", "JFK", "ORD", -41, 0, None),
                     ("PF10", "Jfk", "jFK", 0, 0, None),
                     ("PF11", "JFK", "ORD", 2359, 0, None),
                 ],
@@ -490,6 +491,7 @@ EXERCISES = [
                     (_SUNDAY, "PF11", 2, 4, None),
                     (_SUNDAY, "PF11", 2, 4, None),
                     (_SUNDAY, "PF11", 1, 9, "B2"),
+                    (date(2024, 12, 3), "PF11", 1, 0, "B2"),
                 ],
             )
         ],

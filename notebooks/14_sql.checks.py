@@ -68,7 +68,7 @@ def _flights(random, size, origins=None, keys=None):
     """Unless `keys` is fixed, a larger table has more keys, and a few busy ones. Rows repeat."""
     keys = keys or size
     columns = [
-        [date(2024, 2, 20) + timedelta(days=n) for n in range(20)],
+        [date(2023, 12, 22) + timedelta(days=n) for n in range(20)],
         ["C1"] * (keys // 100) + [f"C{n}" for n in range(keys // 8)],
         [None] * (keys // 20) + [f"N{n}" for n in range(keys // 4)],
         origins or ["JFK"] * (1 + keys // 300) + ["jfk", *(f"O'{n}" for n in range(keys // 40))],
@@ -95,7 +95,7 @@ def _with_airlines(random, size):
 
 def _with_planes(random, size):
     planes = [(f"N{n + 1}", random.choice([None, 76])) for n in range(size // 3)]
-    return _flights(random, size), planes, _march(4)
+    return _flights(random, size), planes, date(2024, 1, 4)
 
 
 def _grouped(flights, key):
@@ -270,7 +270,15 @@ EXERCISES = [
         "excess_delay",
         _excess,
         "flights",
-        examples=[([*_NINE, (_march(9), "AU", "N5", "JFK", "ORD", None)],)],
+        examples=[
+            (
+                [
+                    *_NINE,
+                    (_march(9), "AU", "N5", "JFK", "ORD", None),
+                    (_march(9), "PF", "N1", "ORD", "JFK", 3),
+                ],
+            )
+        ],
         generate=_only_flights,
         tolerance=1e-4,  # Sums in another order leave a trace where the right answer is 0.
         mistakes={
@@ -289,7 +297,10 @@ EXERCISES = [
         "top_destinations",
         _top,
         "flights",
-        examples=[_from_jfk(BOS=3, ORD=2, PHX=2, SJU=1), _from_jfk(BOS=2, ORD=2, PHX=1)],
+        examples=[
+            _from_jfk(BOS=3, ORD=2, PHX=2, SJU=1),
+            (_from_jfk(BOS=2, ORD=2, PHX=1)[0] + _NINE[4:5],),
+        ],
         generate=_only_flights,
         large=_few_keys,
         mistakes={

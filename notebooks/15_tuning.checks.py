@@ -177,7 +177,7 @@ EXERCISES = [
         "with_cards",
         _cards,
         examples=[
-            ([_order(1), _order(2, customer=7), _order(3, customer=8)], [(7, "a"), (9, "b")])
+            ([_order(1), _order(2, customer=0), _order(3, customer=8)], [(0, "a"), (9, "b")])
         ],
         generate=_with_customers,
         sizes=(12,),

@@ -111,6 +111,15 @@ _COMPARED = {
     "driver_rows": _Measure(
         "what reached the driver", _counting("row"), _ON_THE_DRIVER, "large result", noise=200
     ),
+    "broadcast_rows": _Measure(
+        "what it broadcast",
+        _counting("row"),
+        "A broadcast table passes through the driver, and every executor holds all of it. Keep "
+        "that for a table that stays small.",
+        finding=None,
+        noise=2500,
+        against=("broadcast_rows", "driver_rows"),
+    ),
     "python_rows": _Measure(
         "what passed through Python",
         _counting("row"),
@@ -123,7 +132,7 @@ _COMPARED = {
     "lone_bytes": _Measure(_ONE_TASK, size, _SHARE_IT_OUT, "single task", noise=2000),
     "row_bytes": _Measure("a single row", size, _LARGE_ROW, finding=None, noise=4000),
     "list_length": _Measure(  # Values that repeat are compressed to very few bytes.
-        "a single list", _counting("value"), _LARGE_ROW, finding=None, noise=250
+        "a single list", _counting("value"), _LARGE_ROW, finding=None, noise=60
     ),
     "grouped_bytes": _Measure(
         "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=60, against=_MOVED
@@ -326,6 +335,7 @@ def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled_bytes: int) -> 
         "jobs": sum(len(each.jobs) + each.forgotten for each in own),
         "driver_bytes": sum(each.result_bytes for each in own),
         "driver_rows": sum(each.result_rows for each in own),
+        "broadcast_rows": sum(step.rows or 0 for step in steps if step.kind == "broadcast"),
         "python_rows": whole.python_rows,
         "rdd_rows": 0 if all(stage.sql for stage in whole.stages) else rows,
         "grouped_bytes": sum(stage.shuffle_bytes for stage in grouping),
