@@ -294,7 +294,7 @@ EXERCISES = [
     Exercise(
         "executor_plan",
         _plan,
-        examples=[(10, 16, 65_536), (4, 4, 4096), (3, 15, 8192), (2, 2, 2048)],
+        examples=[(10, 16, 65_536), (4, 4, 5120), (3, 15, 8192), (2, 2, 2048)],
         generate=lambda random, size: (size, random.randint(2, 64), 1024 * random.randint(16, 90)),
         compare=_within_a_megabyte,
         mistakes={

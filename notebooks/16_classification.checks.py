@@ -51,10 +51,16 @@ def _timetables(random, size):
     """Tuples, which are not shrunk: each try costs several jobs."""
 
     def row(id, carrier):
-        return id, carrier, ["EWR", "JFK"][id // 4 % 2], random.randrange(24), random.randrange(999)
+        return (
+            id,
+            carrier,
+            ["EWR", "JFK", "LGA"][id // 4 % 3],
+            random.randrange(24),
+            random.randrange(999),
+        )
 
     training = tuple(row(id, _CARRIERS[id % 4]) for id in range(size))
-    return training, (row(0, "AL"), row(1, "new"), (2, "BZ", "LGA", None, 500))
+    return training, (row(0, "AL"), row(1, "new"), (2, "BZ", "SWF", None, None))
 
 
 def _featured(answer, training, test):

@@ -140,9 +140,6 @@ _COMPARED = {
     "summed_group_bytes": _Measure(  # These had no need to be grouped, however few they are.
         "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=2000
     ),
-    "shuffle_bytes": _Measure(
-        "what it shuffled", size, _CROSSES_THE_NETWORK, None, noise=2000, times=6, against=_MOVED
-    ),
     "shuffle_rows": _Measure(  # Rows that repeat are compressed to very few bytes.
         "what it shuffled",
         _counting("row"),
@@ -152,12 +149,12 @@ _COMPARED = {
         times=6,
         against=("shuffle_rows", "driver_rows", "rdd_rows"),
     ),
-    "unpacked_bytes": _Measure(  # Nor can Spark count the rows of an RDD's shuffle.
-        "what it shuffled, before compression,",
+    "unpacked_bytes": _Measure(
+        "what it shuffled",
         size,
         _CROSSES_THE_NETWORK,
         finding=None,
-        noise=4000,
+        noise=3000,
         times=6,
         against=("unpacked_bytes", "driver_bytes"),
     ),
@@ -341,7 +338,7 @@ def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled_bytes: int) -> 
         "grouped_bytes": sum(stage.shuffle_bytes for stage in grouping),
         "summed_group_bytes": sum(s.shuffle_bytes for s in grouping if s.reduces_groups),
         "shuffle_bytes": whole.shuffle_bytes,
-        "unpacked_bytes": pickled_bytes + sum(s.shuffle_bytes for s in whole.stages if s.sql),
+        "unpacked_bytes": max(whole.shuffle_bytes, pickled_bytes),
         "read_rows": sum(step.rows or 0 for step in steps if step.kind in ("read", "cache")),
         "shuffle_rows": sum(stage.shuffle_rows for stage in whole.stages),
         "joined_rows": max((step.rows or 0 for step in steps if "join" in step.kind), default=0),

@@ -59,8 +59,8 @@ def test_the_forecast_follows_the_growth():
     ("measure", "solution", "answer", "is_wasteful"),
     [
         ("driver_bytes", (0, 0), (90_000, 90_500), False),
-        ("shuffle_bytes", (10_000, 80_000), (30_000, 240_000), False),
-        ("shuffle_bytes", (10_000, 80_000), (90_000, 720_000), True),
+        ("unpacked_bytes", (10_000, 80_000), (30_000, 240_000), False),
+        ("unpacked_bytes", (10_000, 80_000), (90_000, 720_000), True),
         ("actions", (1, 1), (3, 3), False),
         ("actions", (1, 1), (2, 9), True),
         ("actions", (1,), (12,), True),
