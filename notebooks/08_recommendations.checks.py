@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 import labkit
+from labkit.exercises.cost import SAME_EVERYWHERE
 from labkit.exercises.frames import settings, with_columns
 from labkit.exercises.inputs import frame, rdd
 from labkit.exercises.methods import plan
 from labkit.exercises.model import Answer, Case, Exercise
-from labkit.exercises.scale import SAME_EVERYWHERE
 
 Rows = list[tuple[Any, ...]]
 

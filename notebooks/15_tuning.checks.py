@@ -5,11 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import labkit
+from labkit.exercises.cost import SAME_EVERYWHERE
 from labkit.exercises.frames import settings
 from labkit.exercises.inputs import frame
 from labkit.exercises.methods import rows_read
 from labkit.exercises.model import Budget, Exercise, Limit, Wrong
-from labkit.exercises.scale import SAME_EVERYWHERE
 
 _ORDERS = frame("id long, day int, shop int, customer int, code string, cents int")
 _SHOPS = frame("shop int, region string")

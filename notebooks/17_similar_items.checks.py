@@ -136,7 +136,7 @@ EXERCISES = [
     Exercise(
         "distinct_estimate",
         _estimate,
-        examples=[(["a", "a", "b", "a"], 3), (["a", "b", "c", "c", "b", "a"], 3), ([], 3)],
+        examples=[(["a", "a", "", "a"], 3), (["a", "b", "c", "c", "b", "a"], 3), ([], 3)],
         generate=lambda random, size: ([random.randrange(size) for _ in range(size)], 8),
         inputs=[rdd],
         mistakes={
@@ -153,7 +153,7 @@ EXERCISES = [
     Exercise(
         "rank_error",
         _rank_error,
-        examples=[([1, 2, 2, 9], 2, 0.5), ([1, 2, 2, 9], 2, 0.75), ([1, 2, 2, 9], 5, 0.25)],
+        examples=[([1, 2, 2, 9], 2, 0.5), ([1, 2, 2, 9], 2, 0.75), ([1, 2, 2, 9], 2.5, 0.25)],
         generate=lambda random, size: (
             [random.randrange(-size, size) // 3 for _ in range(size)],
             random.randrange(-2, 2),

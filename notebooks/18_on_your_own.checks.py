@@ -82,9 +82,15 @@ def _launch(random, size):
     settings = some(
         ("spark.app.name", "O'Hare, by night"),
         ("spark.sql.shuffle.partitions", 8),
+        ("spark.ui.retainedJobs", 0),
         ("spark.driver.extraJavaOptions", "-Da=b -Dc=d"),
     )
-    return "my job.py", some("in.csv", "--column", "a b"), some("a.zip", "b.zip"), dict(settings)
+    return (
+        "my job.py",
+        some("in.csv", "--column", "a b", ""),
+        some("a.zip", "b.zip"),
+        dict(settings),
+    )
 
 
 def _carriers(random, size):

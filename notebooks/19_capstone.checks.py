@@ -129,7 +129,7 @@ def _departures(random, size):
 
 
 def _ended(outcome, carrier="AL", origin="EWR", day=0):
-    return carrier, origin, date(2013, 2, 26) + timedelta(days=day), outcome
+    return carrier, origin, date(2012, 12, 29) + timedelta(days=day), outcome
 
 
 def _outcomes(random, size):

@@ -7,34 +7,24 @@ There are three steps, so that each can happen in another place: `trials` measur
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import cache
 from random import Random
 from typing import Any, NamedTuple
 
 import labkit
 from labkit.errors import LabkitError
-from labkit.exercises import attempt, frames
+from labkit.exercises import attempt
 from labkit.exercises.attempt import Attempt
-from labkit.exercises.inputs import MANY_ROWS
+from labkit.exercises.cost import GROWTH, measuring, rows_in, run_traced
 from labkit.exercises.model import Answer, Case, Cost, Exercise, Trial
-from labkit.exercises.values import gather, spark_kind
-from labkit.spark.settings import MOST_VERTICES
-from labkit.tracing import RULES, Trace, trace
-from labkit.tracing.model import LIST, Stage
+from labkit.tracing import RULES
 from labkit.tracing.words import count, size
 
-_LARGE, _GROWTH, _MOST_ROWS, _BILLION = 16_000, 8, 100_000, 10**9
+_LARGE, _MOST_ROWS, _BILLION = 16_000, 100_000, 10**9
 MOST_SECONDS = 60
 """An answer's jobs are stopped after this long on one trial. A solution's take about a second."""
-SAME_EVERYWHERE = {
-    # Left to itself, Spark would run so small a query in one task, whatever the answer says.
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.autoBroadcastJoinThreshold": "-1",
-    "spark.sql.shuffle.partitions": "4",
-}
-_measuring = threading.RLock()  # A trace sees the jobs of every thread.
 
 
 class Overrun(NamedTuple):
@@ -78,7 +68,7 @@ _ON_THE_DRIVER = (
     "The driver is one machine, and real data would not fit in it. Leave the rows in their "
     "partitions, and bring back only the result."
 )
-_MOVED = ("shuffle_bytes", "driver_bytes")  # To shuffle rows is no worse than to collect them.
+_MOVED = ("unpacked_bytes", "driver_bytes")  # To shuffle rows is no worse than to collect them.
 _ONE_TASK = "what one task had to itself"
 _SHARE_IT_OUT = (
     "One core would work while the rest of a cluster waited. Look for `coalesce(1)`, one key for "
@@ -135,7 +125,7 @@ _COMPARED = {
         "a single list", _counting("value"), _LARGE_ROW, finding=None, noise=60
     ),
     "grouped_bytes": _Measure(
-        "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=60, against=_MOVED
+        "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=2000, against=_MOVED
     ),
     "summed_group_bytes": _Measure(  # These had no need to be grouped, however few they are.
         "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=2000
@@ -156,7 +146,7 @@ _COMPARED = {
         finding=None,
         noise=3000,
         times=6,
-        against=("unpacked_bytes", "driver_bytes"),
+        against=_MOVED,
     ),
     "read_rows": _Measure(
         "what it read",
@@ -218,7 +208,7 @@ MEASURES = (*(_COMPARED | _LIMITED), *_OTHERS)
 
 def measure(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
     """The answer's result as plain data, and what it cost."""
-    actual, cost = _traced(exercise, answer, case)
+    actual, cost = run_traced(exercise, answer, case)
     broken = (n for n, keeps in enumerate(exercise.rules.values(), 1) if not keeps(answer, *case))
     return actual, cost | {"broken_rule": next(broken, 0)}
 
@@ -251,120 +241,9 @@ def too_slow(trial: Trial) -> Overrun:
     )
 
 
-def _traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession
-
-    whole, own, sc = trace(), list[Trace](), labkit.context()
-    pickled = sc.accumulator(0)
-    with _measuring, ExitStack() as stack:
-        # A graph of so few vertices would pass through the driver, whatever the answer says.
-        sc.setLocalProperty(MOST_VERTICES, str(MANY_ROWS))
-        stack.callback(sc.setLocalProperty, MOST_VERTICES, "")
-        given = list(map(_as_spark_would_send, attempt.arguments(exercise, case), case))
-        with suppress(PySparkRuntimeError):  # A lesson on RDDs need not have a session.
-            stack.enter_context(frames.settings(SparkSession.active(), SAME_EVERYWHERE))
-
-        def traced(function: Answer) -> Answer:
-            @wraps(function)
-            def run(*args: Any, **kwargs: Any) -> Any:
-                if not own:  # Making the inputs is not the answer's work.
-                    stack.enter_context(whole)
-                    stack.enter_context(weighing_shuffles(sc, pickled))
-                own.append(trace())
-                with own[-1]:
-                    result = function(*args, **kwargs)
-                    if spark_kind(result) == "StreamingQuery":
-                        result.processAllAvailable()
-                return result
-
-            return run
-
-        if exercise.measured:
-            actual = gather(attempt.call(exercise, traced(answer), given))
-        else:  # Only a written budget is measured, and `call` may send the answer to the workers.
-            actual = gather(traced(attempt.call)(exercise, answer, given))
-    return actual, _cost(whole, own, _rows(case), pickled.value)
-
-
-@contextmanager
-def weighing_shuffles(sc: Any, total: Any) -> Iterator[None]:
-    """Add to an accumulator the bytes of every RDD shuffle defined here, before compression."""
-    from pyspark import TaskContext
-
-    usual = sc._unbatched_serializer
-
-    class Weighing(type(usual)):  # type: ignore[misc]
-        def dumps(self, rows: Any) -> bytes:
-            pickled: bytes = usual.dumps(rows)
-            total.add(len(pickled) if TaskContext.get() else 0)  # `parallelize` uses it too.
-            return pickled
-
-    sc._unbatched_serializer = Weighing()
-    try:
-        yield
-    finally:
-        sc._unbatched_serializer = usual
-
-
-def _as_spark_would_send(given: Any, rows: Any) -> Any:
-    """Spark broadcasts a lookup table unasked, but cannot see the size of one made in Python."""
-    is_lookup = (
-        spark_kind(given) == "DataFrame" and isinstance(rows, list) and len(rows) < MANY_ROWS
-    )
-    return given.hint("broadcast") if is_lookup and not given.isStreaming else given
-
-
-def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled_bytes: int) -> Cost:
-    """`own` leaves out the collecting of the result, which is the check's doing."""
-    lone = [stage for stage in whole.stages if _is_one_tasks_work(stage, rows)]
-    # Spark counts nothing as it reads a list, but a stage of one task has read all its partitions.
-    lists = (source for stage in lone for source in stage.sources if source.kind == LIST)
-    funnelled = rows if any(source.partitions > 1 for source in lists) else 0
-    grouping = [stage for stage in whole.stages if stage.name in ("groupByKey", "groupBy")]
-    steps = whole.steps
-    crossed = (step.inputs for step in steps if step.kind == "cross join")
-    listing = (step for step in steps if step.kind == "combine" and "collect_list" in step.title)
-    tables = (stage for stage in whole.stages if stage.sql and stage.shuffle_rows)
-    return {
-        "unjoined_rows": max([rows, *(s.rows or 0 for s in steps if "join" not in s.kind)]),
-        "actions": sum(len(each.actions) + each.forgotten for each in own),
-        "jobs": sum(len(each.jobs) + each.forgotten for each in own),
-        "driver_bytes": sum(each.result_bytes for each in own),
-        "driver_rows": sum(each.result_rows for each in own),
-        "broadcast_rows": sum(step.rows or 0 for step in steps if step.kind == "broadcast"),
-        "python_rows": whole.python_rows,
-        "rdd_rows": 0 if all(stage.sql for stage in whole.stages) else rows,
-        "grouped_bytes": sum(stage.shuffle_bytes for stage in grouping),
-        "summed_group_bytes": sum(s.shuffle_bytes for s in grouping if s.reduces_groups),
-        "shuffle_bytes": whole.shuffle_bytes,
-        "unpacked_bytes": max(whole.shuffle_bytes, pickled_bytes),
-        "read_rows": sum(step.rows or 0 for step in steps if step.kind in ("read", "cache")),
-        "shuffle_rows": sum(stage.shuffle_rows for stage in whole.stages),
-        "joined_rows": max((step.rows or 0 for step in steps if "join" in step.kind), default=0),
-        "crossed_rows": max((min(s.rows or 0 for s in sides) for sides in crossed), default=0),
-        "shuffles": whole.shuffles,
-        "partitions": whole.partitions,
-        "lineage": whole.lineage,
-        "lone_rows": max([funnelled, *(stage.rows.largest for stage in lone)]),
-        "lone_bytes": max((stage.bytes_read.largest for stage in lone if not stage.sql), default=0),
-        "row_bytes": max((s.shuffle_bytes // s.shuffle_rows for s in tables), default=0),
-        "list_length": max((step.rows_in // (step.rows or 1) for step in listing), default=0),
-        "cross_joins": sum(found.kind == "cross join" for found in whole.findings_at(_GROWTH)),
-    }
-
-
-def _is_one_tasks_work(stage: Stage, rows: int) -> bool:
-    if not stage.whole:
-        return False
-    # A few rows that share a key, such as the ties of a sort, are no more than bad luck.
-    is_most = stage.load.largest > 0.95 * stage.load.total > (rows / 2 if stage.sql else 0)
-    return stage.partitions == 1 or is_most
-
-
 def trials(exercise: Exercise, seed: str = "") -> Sequence[Trial]:
     """The inputs on which to measure an answer to a completed exercise, the smallest first."""
-    with _measuring:
+    with measuring:
         return exercise.trials or _trials(exercise, seed)
 
 
@@ -388,12 +267,12 @@ def solution_trials(exercise: Exercise, seed: str = "") -> list[Trial]:
         if not (generate := exercise.large or exercise.generate):
             raise ValueError("it has no generator")
         large = _LARGE if exercise.large else _affordable(exercise)
-        for nominal in (large // _GROWTH, large):
+        for nominal in (large // GROWTH, large):
             case = generate(Random(f"{exercise.name}{nominal}{seed}"), nominal)
-            result, cost = _traced(exercise, exercise.solution, case)
+            result, cost = run_traced(exercise, exercise.solution, case)
             # An oracle may be far too slow at this size, but `compare` was written to be given its.
             expected = attempt.expect(exercise, case) if exercise.compare else result
-            found.append(Trial(case, expected, _rows(case), cost))
+            found.append(Trial(case, expected, rows_in(case), cost))
         if found[1].rows < 2 * max(found[0].rows, 1):
             raise ValueError("its cases do not grow with their size")
     except Exception as error:
@@ -411,17 +290,10 @@ def _affordable(exercise: Exercise) -> int:
     if len(sizes) == 2:
         given = [cases[each] for each in sizes]
         for values in (given, [attempt.expect(exercise, case) for case in given]):
-            fewer, rows = (max(_rows(value), _GROWTH) for value in values)
+            fewer, rows = (max(rows_in(value), GROWTH) for value in values)
             power = max(1, math.log(rows / fewer) / math.log(sizes[1] / sizes[0]))
             most = min(most, int(sizes[1] * (_MOST_ROWS / rows) ** (1 / power)))
-    return max(most, 2 * _GROWTH)
-
-
-def _rows(value: Any) -> int:
-    """The rows of a case's tables, which may be in pairs, as a graph's are."""
-    if isinstance(value, list | tuple) and len(value) <= _GROWTH:
-        return sum(map(_rows, value))
-    return len(value) if isinstance(value, list | tuple | dict | range) else 0
+    return max(most, 2 * GROWTH)
 
 
 def judged(exercise: Exercise, trial: Trial, actual: Any) -> Attempt:
@@ -460,9 +332,9 @@ def _beside_the_solution(small: Trial, first: Cost, large: Trial, last: Cost) ->
     """After only one trial, `small` is `large`, and only the counts can be judged."""
     assert small.cost and large.cost
     for name, each in _COMPARED.items():
-        if name not in large.cost:  # The trial was recorded without it.
-            continue
         parts = each.against or (name,)
+        if not large.cost.keys() >= set(parts):  # The trial was recorded without it.
+            continue
         before, budget = (sum(cost[part] for part in parts) for cost in (small.cost, large.cost))
         why = each.advice(for_rdds=bool(large.cost["rdd_rows"]))
         if last[name] - first[name] > each.times * max(budget - before, 0) + each.noise:

@@ -1,0 +1,148 @@
+"""Run an answer under a trace, and sum up what it cost in measures that no machine changes."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import wraps
+from typing import Any
+
+import labkit
+from labkit.exercises import attempt, frames
+from labkit.exercises.inputs import MANY_ROWS
+from labkit.exercises.model import Answer, Case, Cost, Exercise
+from labkit.exercises.values import gather, spark_kind
+from labkit.spark.settings import MOST_VERTICES
+from labkit.tracing import Trace, trace
+from labkit.tracing.model import LIST, Stage
+
+GROWTH = 8
+"""How many times the rows of the smaller trial the larger has."""
+SAME_EVERYWHERE = {
+    # Left to itself, Spark would run so small a query in one task, whatever the answer says.
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.shuffle.partitions": "4",
+}
+measuring = threading.RLock()  # A trace sees the jobs of every thread.
+
+
+def run_traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
+    from pyspark.accumulators import AddingAccumulatorParam
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
+    whole, own, sc = trace(), list[Trace](), labkit.context()
+    pickled = sc.accumulator(Counter(), AddingAccumulatorParam(Counter()))  # type: ignore[type-var]
+    with measuring, ExitStack() as stack:
+        # A graph of so few vertices would pass through the driver, whatever the answer says.
+        sc.setLocalProperty(MOST_VERTICES, str(MANY_ROWS))
+        stack.callback(sc.setLocalProperty, MOST_VERTICES, "")
+        given = list(map(_as_spark_would_send, attempt.arguments(exercise, case), case))
+        with suppress(PySparkRuntimeError):  # A lesson on RDDs need not have a session.
+            stack.enter_context(frames.settings(SparkSession.active(), SAME_EVERYWHERE))
+
+        def traced(function: Answer) -> Answer:
+            @wraps(function)
+            def run(*args: Any, **kwargs: Any) -> Any:
+                if not own:  # Making the inputs is not the answer's work.
+                    stack.enter_context(whole)
+                    stack.enter_context(weighing_shuffles(sc, pickled))
+                own.append(trace())
+                with own[-1]:
+                    result = function(*args, **kwargs)
+                    if spark_kind(result) == "StreamingQuery":
+                        result.processAllAvailable()
+                return result
+
+            return run
+
+        if exercise.measured:
+            actual = gather(attempt.call(exercise, traced(answer), given))
+        else:  # Only a written budget is measured, and `call` may send the answer to the workers.
+            actual = gather(traced(attempt.call)(exercise, answer, given))
+    return actual, _cost(whole, own, rows_in(case), pickled.value)
+
+
+@contextmanager
+def weighing_shuffles(sc: Any, total: Any) -> Iterator[None]:
+    """Add to an accumulator what each stage of an RDD defined here shuffles, uncompressed."""
+    from pyspark import TaskContext
+
+    usual = sc._unbatched_serializer
+
+    class Weighing(type(usual)):  # type: ignore[misc]
+        def dumps(self, rows: Any) -> bytes:
+            pickled: bytes = usual.dumps(rows)
+            if task := TaskContext.get():  # `parallelize` uses it too, on the driver.
+                total.add(Counter({task.stageId(): len(pickled)}))
+            return pickled
+
+    sc._unbatched_serializer = Weighing()
+    try:
+        yield
+    finally:
+        sc._unbatched_serializer = usual
+
+
+def _as_spark_would_send(given: Any, rows: Any) -> Any:
+    """Spark broadcasts a lookup table unasked, but cannot see the size of one made in Python."""
+    is_lookup = (
+        spark_kind(given) == "DataFrame" and isinstance(rows, list) and len(rows) < MANY_ROWS
+    )
+    return given.hint("broadcast") if is_lookup and not given.isStreaming else given
+
+
+def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled: Counter[int]) -> Cost:
+    """`own` leaves out the collecting of the result, which is the check's doing."""
+    lone = [stage for stage in whole.stages if _is_one_tasks_work(stage, rows)]
+    # Spark counts nothing as it reads a list, but a stage of one task has read all its partitions.
+    lists = (source for stage in lone for source in stage.sources if source.kind == LIST)
+    funnelled = rows if any(source.partitions > 1 for source in lists) else 0
+    grouping = [stage for stage in whole.stages if stage.name in ("groupByKey", "groupBy")]
+    unpacked = {stage: max(stage.shuffle_bytes, pickled[stage.id]) for stage in whole.stages}
+    steps = whole.steps
+    crossed = (step.inputs for step in steps if step.kind == "cross join")
+    listing = (step for step in steps if step.kind == "combine" and "collect_list" in step.title)
+    tables = (stage for stage in whole.stages if stage.sql and stage.shuffle_rows)
+    return {
+        "unjoined_rows": max([rows, *(s.rows or 0 for s in steps if "join" not in s.kind)]),
+        "actions": sum(len(each.actions) + each.forgotten for each in own),
+        "jobs": sum(len(each.jobs) + each.forgotten for each in own),
+        "driver_bytes": sum(each.result_bytes for each in own),
+        "driver_rows": sum(each.result_rows for each in own),
+        "broadcast_rows": sum(step.rows or 0 for step in steps if step.kind == "broadcast"),
+        "python_rows": whole.python_rows,
+        "rdd_rows": 0 if all(stage.sql for stage in whole.stages) else rows,
+        "grouped_bytes": sum(unpacked[stage] for stage in grouping),
+        "summed_group_bytes": sum(unpacked[stage] for stage in grouping if stage.reduces_groups),
+        "shuffle_bytes": whole.shuffle_bytes,
+        "unpacked_bytes": sum(unpacked.values()),
+        "read_rows": sum(step.rows or 0 for step in steps if step.kind in ("read", "cache")),
+        "shuffle_rows": sum(stage.shuffle_rows for stage in whole.stages),
+        "joined_rows": max((step.rows or 0 for step in steps if "join" in step.kind), default=0),
+        "crossed_rows": max((min(s.rows or 0 for s in sides) for sides in crossed), default=0),
+        "shuffles": whole.shuffles,
+        "partitions": whole.partitions,
+        "lineage": whole.lineage,
+        "lone_rows": max([funnelled, *(stage.rows.largest for stage in lone)]),
+        "lone_bytes": max((stage.bytes_read.largest for stage in lone if not stage.sql), default=0),
+        "row_bytes": max((s.shuffle_bytes // s.shuffle_rows for s in tables), default=0),
+        "list_length": max((step.rows_in // (step.rows or 1) for step in listing), default=0),
+        "cross_joins": sum(found.kind == "cross join" for found in whole.findings_at(GROWTH)),
+    }
+
+
+def _is_one_tasks_work(stage: Stage, rows: int) -> bool:
+    if not stage.whole:
+        return False
+    # A few rows that share a key, such as the ties of a sort, are no more than bad luck.
+    is_most = stage.load.largest > 0.95 * stage.load.total > (rows / 2 if stage.sql else 0)
+    return stage.partitions == 1 or is_most
+
+
+def rows_in(value: Any) -> int:
+    """The rows of a case's tables, which may be in pairs, as a graph's are."""
+    if isinstance(value, list | tuple) and len(value) <= GROWTH:
+        return sum(map(rows_in, value))
+    return len(value) if isinstance(value, list | tuple | dict | range) else 0
