@@ -2,8 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import wraps
 from typing import Any
 
@@ -12,6 +12,7 @@ from labkit.exercises import attempt, frames
 from labkit.exercises.inputs import MANY_ROWS
 from labkit.exercises.model import Answer, Case, Cost, Exercise
 from labkit.exercises.values import gather, spark_kind
+from labkit.spark.internals import weighing_shuffles
 from labkit.spark.settings import MOST_VERTICES
 from labkit.tracing import Trace, trace
 from labkit.tracing.model import LIST, Stage
@@ -62,27 +63,6 @@ def run_traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cos
         else:  # Only a written budget is measured, and `call` may send the answer to the workers.
             actual = gather(traced(attempt.call)(exercise, answer, given))
     return actual, _cost(whole, own, rows_in(case), pickled.value)
-
-
-@contextmanager
-def weighing_shuffles(sc: Any, total: Any) -> Iterator[None]:
-    """Add to an accumulator what each stage of an RDD defined here shuffles, uncompressed."""
-    from pyspark import TaskContext
-
-    usual = sc._unbatched_serializer
-
-    class Weighing(type(usual)):  # type: ignore[misc]
-        def dumps(self, rows: Any) -> bytes:
-            pickled: bytes = usual.dumps(rows)
-            if task := TaskContext.get():  # `parallelize` uses it too, on the driver.
-                total.add(Counter({task.stageId(): len(pickled)}))
-            return pickled
-
-    sc._unbatched_serializer = Weighing()
-    try:
-        yield
-    finally:
-        sc._unbatched_serializer = usual
 
 
 def _as_spark_would_send(given: Any, rows: Any) -> Any:

@@ -5,6 +5,9 @@ in `labkit.tracing.status`.
 """
 
 import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -33,6 +36,27 @@ def scala_context(sc: Any) -> Any:
 def read_with(rdd: Any, serializer: Any) -> Any:
     """The same bytes in the JVM, read by another serializer. No Python worker copies them."""
     return type(rdd)(rdd._jrdd, rdd.context, serializer)
+
+
+@contextmanager
+def weighing_shuffles(sc: Any, total: Any) -> Iterator[None]:
+    """Add to an accumulator what each stage of an RDD defined here shuffles, uncompressed."""
+    from pyspark import TaskContext
+
+    usual = sc._unbatched_serializer
+
+    class Weighing(type(usual)):  # type: ignore[misc]
+        def dumps(self, rows: Any) -> bytes:
+            pickled: bytes = usual.dumps(rows)
+            if task := TaskContext.get():  # `parallelize` uses it too, on the driver.
+                total.add(Counter({task.stageId(): len(pickled)}))
+            return pickled
+
+    sc._unbatched_serializer = Weighing()
+    try:
+        yield
+    finally:
+        sc._unbatched_serializer = usual
 
 
 def connect(gateway: Any = None) -> Any:
