@@ -384,9 +384,9 @@ EXERCISES = [
         oracle=_families,
         examples=[
             (["Stop, stop! No pots on top"], 2),
-            (["to too to", "", "The the", "loop pol poll"], 3),
+            (["to too to", "", "The the"], 3),
             (["was on no on saw was", "eat tea ate", "dog god pat tap"], 4),
-            (["tab bat", "cat act", "but tub", "b2 2b"], 3),
+            (["tab bat", "cat act", "but tub", "b2 2b loop poll"], 4),
         ],
         generate=_with_anagrams,
         sizes=_SIZES,

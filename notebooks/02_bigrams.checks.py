@@ -9,7 +9,7 @@ from typing import Any
 
 from labkit.exercises import generators
 from labkit.exercises.inputs import rdd
-from labkit.exercises.methods import is_lazy, most_bytes, uses
+from labkit.exercises.methods import is_lazy, uses
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Limit, Wrong
 
 Bigram = tuple[str, str]
@@ -85,11 +85,6 @@ def _sums_once(function: Answer, *_: Any) -> bool:
     return uses(run) < 1000
 
 
-def _keeps_one_total(function: Answer, *_: Any) -> bool:
-    rows = (((f"w{n}", right), 1) for n in range(3000) for right in ("", "a"))
-    return most_bytes(lambda: all(function(rows))) < 100_000
-
-
 def _shares_out_the_words(function: Answer, *_: Any) -> bool:
     lines = [f"w{n} a" for n in range(60)]
     return max(function(rdd(lines), 2).glom().map(len).collect()) < 100
@@ -158,7 +153,6 @@ _SUMMED_AGAIN = (
     "A stripe's total was worked out again for each of its words, and a common word's stripe holds "
     "much of the vocabulary. Work it out once."
 )
-_ALL_TOTALS = "What it remembers grows with the partition. Only the latest total is needed."
 _ONE_PARTITION = "Nearly every left word went to one partition. Let `by_left_word` share them out."
 _GATHERED = (
     "It read most of the partition before it yielded a row, and a real partition may not fit in "
@@ -318,7 +312,7 @@ EXERCISES = [
             "nothing came out. `rows` is an iterator, and can be read only once.": lambda rows: [],
         },
         large=lambda random, size: _with_totals(*(f"a w{n}" for n in range(size // 8))),
-        rules={_GATHERED: is_lazy, _ALL_TOTALS: _keeps_one_total},
+        rules={_GATHERED: is_lazy},
     ),
     Exercise(
         "pair_frequencies",

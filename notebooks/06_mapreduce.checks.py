@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from itertools import combinations, product
 from random import Random
@@ -160,6 +161,18 @@ def _for_two_friends(answer: Answer, in_common: int) -> Any:
     )
     values = [value for key, value in own + other * in_common if key == "ann bob"]
     return values and reducer("ann bob", values)
+
+
+def _keeps_values_small(answer: Answer, *_: Any) -> bool:
+    mapper, combine, _ = answer()
+    pairs = mapper("a.txt", " ".join(["cy", "ann", "bob", *(f"n{n}" for n in range(40))]) + "\n")
+    values = [value for key, value in pairs if key == "ann bob"]
+    return not values or len(repr((values, combine("ann bob", deepcopy(values) * 200)))) < 150
+
+
+def _ring(rng: Random, size: int) -> Case:
+    people = [f"p{n}" for n in range(size // 200)]
+    return (tuple(map(" ".join, zip(people, people[1:] + people, people[-1:] + people))),)
 
 
 def _however_it_is_run(answer: Answer, lines: Sequence[str]) -> dict[str, Any]:
@@ -374,6 +387,11 @@ EXERCISES = [
         sizes=range(3, 24),
         labels=["lines"],
         call=_however_it_is_run,
+        large=_ring,
+        rules={
+            "A value grows with the number of friends, and every value crosses the shuffle. Send a "
+            "count, and let the combiner add the counts up.": _keeps_values_small
+        },
         hints=[
             "One line shows that any two of that person's friends have a friend in common.",
             "It also shows who is friends with that person already. Send that news to the same "

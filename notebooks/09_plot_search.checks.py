@@ -38,9 +38,9 @@ def _term_counts(plots: Rows, fold: Callable[[str], str] = str.lower) -> Rows:
     return [(title, *count) for title, plot in plots for count in Counter(terms(plot)).items()]
 
 
-def _plots(rng: Random, size: int) -> Case:
+def _plots(rng: Random, size: int, length: int = 6) -> Case:
     words = [*_TERMS, "The", "Shark!", "boat,", "shark's", "x_ray"]
-    return ([(title, " ".join(rng.choices(words, k=6))) for title in _titles(size // 4)],)
+    return ([(title, " ".join(rng.choices(words, k=length))) for title in _titles(size // 4)],)
 
 
 def _titles(count: int) -> list[str]:
@@ -140,7 +140,7 @@ EXERCISES = [
             "F.explode(terms('plot')) gives a row for every use of every term.",
             "Group by both title and term, and name the count with agg(F.count('*').alias('tf')).",
         ],
-        large=lambda rng, size: _plots(rng, size // 2),
+        large=lambda rng, size: _plots(rng, size // 2, length=80),
     ),
     Exercise(
         "inverse_frequencies",

@@ -270,7 +270,13 @@ EXERCISES = [
     Exercise(
         "spread_pieces",
         oracle=lambda links, r, size: _cut(_received(links, r), size),
-        examples=[([(0, [1]), (1, [0]), (2, []), (3, [])], (0.4, 0.3, 0.2, 0.1), 2)],
+        examples=[
+            (
+                [(0, [1]), (1, [0]), (2, [0]), (3, []), (4, []), (5, [])],
+                (0.4, 0.2, 0.1, 0.1, 0.1, 0.1),
+                2,
+            )
+        ],
         generate=_product_case,
         sizes=(3,),
         labels=["links", "r", "size"],

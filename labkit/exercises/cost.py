@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import wraps
 from typing import Any
@@ -12,7 +12,7 @@ from labkit.exercises import attempt, frames
 from labkit.exercises.inputs import MANY_ROWS
 from labkit.exercises.model import Answer, Case, Cost, Exercise
 from labkit.exercises.values import gather, spark_kind
-from labkit.spark.internals import weighing_shuffles
+from labkit.spark.internals import watching_shuffles
 from labkit.spark.settings import MOST_VERTICES
 from labkit.tracing import Trace, trace
 from labkit.tracing.model import LIST, Stage
@@ -29,12 +29,11 @@ measuring = threading.RLock()  # A trace sees the jobs of every thread.
 
 
 def run_traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
-    from pyspark.accumulators import AddingAccumulatorParam
     from pyspark.errors import PySparkRuntimeError
     from pyspark.sql import SparkSession
 
     whole, own, sc = trace(), list[Trace](), labkit.context()
-    pickled = sc.accumulator(Counter(), AddingAccumulatorParam(Counter()))  # type: ignore[type-var]
+    shuffled, note = _counting_shuffles(sc)
     with measuring, ExitStack() as stack:
         # A graph of so few vertices would pass through the driver, whatever the answer says.
         sc.setLocalProperty(MOST_VERTICES, str(MANY_ROWS))
@@ -48,7 +47,7 @@ def run_traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cos
             def run(*args: Any, **kwargs: Any) -> Any:
                 if not own:  # Making the inputs is not the answer's work.
                     stack.enter_context(whole)
-                    stack.enter_context(weighing_shuffles(sc, pickled))
+                    stack.enter_context(watching_shuffles(sc, note))
                 own.append(trace())
                 with own[-1]:
                     result = function(*args, **kwargs)
@@ -62,7 +61,25 @@ def run_traced(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cos
             actual = gather(attempt.call(exercise, traced(answer), given))
         else:  # Only a written budget is measured, and `call` may send the answer to the workers.
             actual = gather(traced(attempt.call)(exercise, answer, given))
-    return actual, _cost(whole, own, rows_in(case), pickled.value)
+    return actual, _cost(whole, own, rows_in(case), shuffled.value)
+
+
+def _counting_shuffles(sc: Any) -> tuple[Any, Callable[[list[Any], bytes], None]]:
+    """An accumulator for each stage, and what adds to it. Spark counts only compressed bytes."""
+    from pyspark import TaskContext
+    from pyspark.accumulators import AddingAccumulatorParam
+
+    counts: Any = Counter()
+    total = sc.accumulator(counts, AddingAccumulatorParam(counts.copy()))
+
+    def note(rows: list[Any], pickled: bytes) -> None:
+        if task := TaskContext.get():
+            # groupByKey sends the values of a key as one list.
+            lists = (values for _, values in rows if type(values) is list)
+            stage, uncombined = task.stageId(), sum(len(values) - 1 for values in lists)
+            total.add(Counter({(stage, "bytes"): len(pickled), (stage, "uncombined"): uncombined}))
+
+    return total, note
 
 
 def _as_spark_would_send(given: Any, rows: Any) -> Any:
@@ -73,15 +90,17 @@ def _as_spark_would_send(given: Any, rows: Any) -> Any:
     return given.hint("broadcast") if is_lookup and not given.isStreaming else given
 
 
-def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled: Counter[int]) -> Cost:
+def _cost(whole: Trace, own: Sequence[Trace], rows: int, shuffled: Counter[Any]) -> Cost:
     """`own` leaves out the collecting of the result, which is the check's doing."""
     lone = [stage for stage in whole.stages if _is_one_tasks_work(stage, rows)]
     # Spark counts nothing as it reads a list, but a stage of one task has read all its partitions.
     lists = (source for stage in lone for source in stage.sources if source.kind == LIST)
     funnelled = rows if any(source.partitions > 1 for source in lists) else 0
     grouping = [stage for stage in whole.stages if stage.name in ("groupByKey", "groupBy")]
-    unpacked = {stage: max(stage.shuffle_bytes, pickled[stage.id]) for stage in whole.stages}
+    unpacked = {s: max(s.shuffle_bytes, shuffled[s.id, "bytes"]) for s in whole.stages}
     steps = whole.steps
+    # For NOT IN, Spark broadcasts a side unasked.
+    sides = (side for s in steps if s.kind == "join" and "anti" not in s.title for side in s.inputs)
     crossed = (step.inputs for step in steps if step.kind == "cross join")
     listing = (step for step in steps if step.kind == "combine" and "collect_list" in step.title)
     tables = (stage for stage in whole.stages if stage.sql and stage.shuffle_rows)
@@ -91,17 +110,17 @@ def _cost(whole: Trace, own: Sequence[Trace], rows: int, pickled: Counter[int]) 
         "jobs": sum(len(each.jobs) + each.forgotten for each in own),
         "driver_bytes": sum(each.result_bytes for each in own),
         "driver_rows": sum(each.result_rows for each in own),
-        "broadcast_rows": sum(step.rows or 0 for step in steps if step.kind == "broadcast"),
+        "broadcast_rows": sum(side.rows or 0 for side in sides if side.kind == "broadcast"),
         "python_rows": whole.python_rows,
         "rdd_rows": 0 if all(stage.sql for stage in whole.stages) else rows,
         "grouped_bytes": sum(unpacked[stage] for stage in grouping),
-        "summed_group_bytes": sum(unpacked[stage] for stage in grouping if stage.reduces_groups),
+        "uncombined": sum(shuffled[s.id, "uncombined"] for s in grouping if s.reduces_groups),
         "shuffle_bytes": whole.shuffle_bytes,
         "unpacked_bytes": sum(unpacked.values()),
         "read_rows": sum(step.rows or 0 for step in steps if step.kind in ("read", "cache")),
         "shuffle_rows": sum(stage.shuffle_rows for stage in whole.stages),
         "joined_rows": max((step.rows or 0 for step in steps if "join" in step.kind), default=0),
-        "crossed_rows": max((min(s.rows or 0 for s in sides) for sides in crossed), default=0),
+        "crossed_rows": max((min(s.rows or 0 for s in pair) for pair in crossed), default=0),
         "shuffles": whole.shuffles,
         "partitions": whole.partitions,
         "lineage": whole.lineage,

@@ -127,8 +127,12 @@ _COMPARED = {
     "grouped_bytes": _Measure(
         "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=2000, against=_MOVED
     ),
-    "summed_group_bytes": _Measure(  # These had no need to be grouped, however few they are.
-        "the shuffle for groupByKey", size, _NO_COMBINER, "no combiner", noise=2000
+    "uncombined": _Measure(  # These were grouped only to be summed.
+        "what groupByKey left uncombined",
+        _counting("value"),
+        _NO_COMBINER,
+        "no combiner",
+        noise=200,
     ),
     "shuffle_rows": _Measure(  # Rows that repeat are compressed to very few bytes.
         "what it shuffled",

@@ -5,8 +5,7 @@ in `labkit.tracing.status`.
 """
 
 import sys
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -39,20 +38,20 @@ def read_with(rdd: Any, serializer: Any) -> Any:
 
 
 @contextmanager
-def weighing_shuffles(sc: Any, total: Any) -> Iterator[None]:
-    """Add to an accumulator what each stage of an RDD defined here shuffles, uncompressed."""
-    from pyspark import TaskContext
+def watching_shuffles(sc: Any, note: Callable[[list[Any], bytes], None]) -> Iterator[None]:
+    """For the RDDs defined here, call `note` on each batch of rows, and its uncompressed bytes.
 
+    The tasks of a shuffle call it, and so does `parallelize` on the driver.
+    """
     usual = sc._unbatched_serializer
 
-    class Weighing(type(usual)):  # type: ignore[misc]
-        def dumps(self, rows: Any) -> bytes:
+    class Watching(type(usual)):  # type: ignore[misc]
+        def dumps(self, rows: list[Any]) -> bytes:
             pickled: bytes = usual.dumps(rows)
-            if task := TaskContext.get():  # `parallelize` uses it too, on the driver.
-                total.add(Counter({task.stageId(): len(pickled)}))
+            note(rows, pickled)
             return pickled
 
-    sc._unbatched_serializer = Weighing()
+    sc._unbatched_serializer = Watching()
     try:
         yield
     finally:

@@ -287,14 +287,6 @@ def lists_each_words_rows(rows):
         yield from [total, *((pair, n / total[1]) for pair, n in others)]
 
 
-@wasteful("divide_by_totals", says="Only the latest total")
-def remembers_every_total(rows):
-    totals = {}
-    for (left, right), count in rows:
-        total = totals.setdefault(left, count)
-        yield (left, right), count / total if right else count
-
-
 @wasteful("pair_frequencies", says="went to one partition")
 def partitions_by_a_constant(lines, partitions):
     counts = with_totals(lines).reduceByKey(add, partitions, lambda key: 0)

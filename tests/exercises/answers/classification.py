@@ -172,8 +172,10 @@ def copies_each_flight_for_every_cut(scored, miss, alarm):
 
 
 @wasteful("scorecard", says="reads the table again")
-def joins_three_summaries(predictions):
-    accuracy = predictions.selectExpr("avg(double(late = prediction)) AS accuracy")
-    precision = predictions.where("prediction = 1").agg(F.avg("late").alias("precision"))
-    recall = predictions.where("late = 1").agg(F.avg("prediction").alias("recall"))
-    return accuracy.crossJoin(precision).crossJoin(recall).first().asDict()
+def unites_two_groupings(predictions):
+    right, mistaken = (
+        predictions.where(f"late {test} prediction").groupBy("late", "prediction").count()
+        for test in ("=", "!=")
+    )
+    counts = {row[:2]: row[2] for row in right.union(mistaken).collect()}
+    return shares(lambda *kind: counts.get(kind, 0))

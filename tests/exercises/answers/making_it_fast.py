@@ -285,7 +285,7 @@ def gives_every_row_one_salt(large, small, salts):
 
 @wasteful("salted_join", says="does not follow `salts`")
 def fixes_the_partitions(large, small, salts):
-    salted = large.map(lambda row: ((row[0], row[1] % salts), row[1]))
+    salted = large.mapPartitions(enumerate).map(lambda r: ((r[1][0], r[0] % salts), r[1][1]))
     return unsalted(salted.join(copies(small, salts), 5))
 
 

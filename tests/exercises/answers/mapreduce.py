@@ -3,7 +3,7 @@ import zlib
 from collections import Counter, defaultdict
 
 from labkit.text import letters
-from tests.exercises.samples import fair, wrong
+from tests.exercises.samples import fair, wasteful, wrong
 
 
 @wrong("map_words", says="not from `letters`")
@@ -162,3 +162,11 @@ def combines_the_veto_away():
 @wrong("suggestion_job", says="friends already")
 def suggests_friends():
     return friends_or_a_veto, *[lambda _, values: sum(filter(None, values))] * 2
+
+
+@wasteful("suggestion_job", says="add the counts up")
+def only_joins_lists():
+    def in_lists(name, text):
+        return [(pair, [value]) for pair, value in friends_or_a_veto(name, text)]
+
+    return in_lists, lambda _, lists: sum(lists, []), lambda _, ls: total_or_zero(_, sum(ls, []))
