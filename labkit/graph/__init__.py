@@ -5,6 +5,7 @@ Read it in this order: `model` (the small types), `engine` (where things are kep
 """
 
 from labkit.graph.graph import Graph
+from labkit.graph.loader import GraphLoader
 from labkit.graph.model import (
     Edge,
     EdgeContext,
@@ -14,7 +15,6 @@ from labkit.graph.model import (
     Superstep,
     TripletFields,
 )
-from labkit.graph.parsing import GraphLoader
 
 __all__ = [
     "Edge",

@@ -12,7 +12,7 @@ from labkit import text
 from labkit.cli import main
 from labkit.errors import LabkitError
 from labkit.graph import GraphLoader
-from labkit.graph.parsing import read_edges
+from labkit.graph.loader import read_edges
 from tests.graph.graphs import cached_rdds, values
 
 PLAIN = [(1, 2, 1), (2, 3, 1), (3, 1, 1)]

@@ -287,7 +287,7 @@ def _graph(dead_ends: bool, random: Random, size: int) -> Case:
 def _edges(source: Source) -> list[tuple[Any, Any]]:
     if isinstance(source, list):
         return [(int(a), int(b)) for a, b in map(str.split, source)]
-    from labkit.graph.parsing import read_edges
+    from labkit.graph.loader import read_edges
 
     blocks = (block for file in files(source) for block in file_blocks(file))
     edges = [edge[:2] for edge in read_edges(blocks, weighted=False)]
