@@ -89,7 +89,7 @@ EXERCISES = [
     Exercise(
         "squares",
         oracle=lambda numbers: [pow(n, 2) for n in numbers],
-        examples=[([1, 2, 3],), ([-4, 0, 4, 10**10],), ([],), ([2, 2, 0.5],)],
+        examples=[([1, 2, 3],), ([-4, 0, 4, 10**10 + 1],), ([],), ([2, 2, 0.5],)],
         generate=_numbers,
         sizes=_SIZES,
         inputs=[rdd],

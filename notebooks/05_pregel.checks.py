@@ -83,27 +83,39 @@ def _merged(messages: Sequence[Any], merge: Callable[[Any, Any], Any]) -> Any:
     return messages[0]
 
 
-def _judged(generate: Any, src: Any, dst: Any, *arguments: Any) -> dict[str, Any]:
-    """An exercise's generators and rule. An edge from a vertex holding `src` has news for `dst`."""
+def _judged(generate: Any, src: Any, dst: Any, *arguments: Any, nearer: Any = 0) -> dict[str, Any]:
+    """An exercise's generators and rules.
+
+    An edge of length 5 from a vertex holding `src` has news for `dst`, and none for `nearer`.
+    """
 
     def sends_little(answer: Answer, *_: Any) -> bool:
         from labkit.graph import EdgeTriplet
 
         _, send, merge = answer(*arguments)
-        messages = [message for _, message in _sent(send, EdgeTriplet(1, 2, 5, src, dst))]
-        floods = ([deepcopy(message) for _ in range(200)] for message in messages)
-        return len(messages) <= 2 and all(len(repr(_merged(f, merge))) < 200 for f in floods)
+        edges = (EdgeTriplet(n, n + 1, 5, src, dst) for n in range(1, 200))
+        floods = list(zip(*([message for _, message in _sent(send, edge)] for edge in edges)))
+        return len(floods) <= 2 and all(len(repr(_merged(f, merge))) < 200 for f in floods)
+
+    def keeps_quiet(answer: Answer, *_: Any) -> bool:
+        from labkit.graph import EdgeTriplet
+
+        return not any(_sent(answer()[1], EdgeTriplet(1, 2, 5, src, nearer)))
 
     return {
         "generate": generate,
         "large": lambda rng, size: generate(rng, size // 200),
-        "rules": {_FLOODED: sends_little},
+        "rules": {_FLOODED: sends_little} | ({_USELESS: keeps_quiet} if nearer else {}),
     }
 
 
 _FLOODED = (
     "A vertex may have millions of edges. Each should send it one message at most, and `merge` "
     "should keep only what the receiver needs, not a list of them all."
+)
+_USELESS = (
+    "It offers a path that is longer than the one its receiver knows. That wakes the receiver, "
+    "and all that lies beyond it, for nothing."
 )
 
 
@@ -382,7 +394,7 @@ EXERCISES = [
         name="distance_program",
         oracle=_distances,
         examples=_ROADS,
-        **_judged(_roads, 0, math.inf),
+        **_judged(_roads, 0, math.inf, nearer=3),
         labels=("edges", "start"),
         call=_run_distances("Out"),
         sizes=range(3, 24),
@@ -408,7 +420,7 @@ EXERCISES = [
         name="route_program",
         oracle=_routes,
         examples=_ROADS,
-        **_judged(_roads, (0, (1,)), (math.inf, ())),
+        **_judged(_roads, (0, (1,)), (math.inf, ()), nearer=(3, (1, 3, 2))),
         labels=("edges", "start"),
         call=_run_routes,
         compare=_any_shortest,

@@ -1,4 +1,4 @@
-"""Lesson 06. Every answer is a plain Python function, so no check starts Spark."""
+"""Lesson 06. Every answer is a plain Python function."""
 
 import math
 import re
@@ -13,7 +13,8 @@ from statistics import fmean
 from string import ascii_lowercase
 from typing import Any
 
-from labkit.exercises.model import Answer, Case, Exercise, Wrong
+from labkit.exercises.methods import uses
+from labkit.exercises.model import Answer, Budget, Case, Exercise, Wrong
 
 Task = tuple[str, int, str, int]
 
@@ -33,6 +34,11 @@ def _text(rng: Random, size: int) -> Case:
 
 def _grouped(pairs: list[tuple[str, int]]) -> list[tuple[str, list[int]]]:
     return [(key, [v for k, v in pairs if k == key]) for key in sorted({k for k, _ in pairs})]
+
+
+def _finds_keys_at_once(answer: Answer, pairs: list[tuple[str, int]]) -> bool:
+    comparisons = uses(lambda counted: answer([(counted(key), value) for key, value in pairs]))
+    return comparisons < 30 * len(pairs)  # Sorting them takes about ten each.
 
 
 def _summed(word: str, postings: list[dict[str, int]]) -> dict[str, int]:
@@ -165,9 +171,10 @@ def _for_two_friends(answer: Answer, in_common: int) -> Any:
 
 def _keeps_values_small(answer: Answer, *_: Any) -> bool:
     mapper, combine, _ = answer()
-    pairs = mapper("a.txt", " ".join(["cy", "ann", "bob", *(f"n{n}" for n in range(40))]) + "\n")
-    values = [value for key, value in pairs if key == "ann bob"]
-    return not values or len(repr((values, combine("ann bob", deepcopy(values) * 200)))) < 150
+    many = [f"n{n}" for n in range(200)]
+    lines = [" ".join(["cy", "ann", "bob", *many[:40]]), *(f"{name} ann bob" for name in many)]
+    values = [v for line in lines for key, v in mapper("a.txt", f"{line}\n") if key == "ann bob"]
+    return not values or len(repr((values[0], combine("ann bob", deepcopy(values))))) < 150
 
 
 def _ring(rng: Random, size: int) -> Case:
@@ -231,6 +238,12 @@ EXERCISES = [
             "`sorted(groups.items())` is a list of (key, values) in order of key.",
         ],
         ordered=True,
+        measured=False,
+        budget=Budget(lambda rng: ([(f"w{rng.randrange(500)}", n) for n in range(1000)],)),
+        rules={
+            "It searches the pairs or the keys again and again, and a book has thousands of keys. "
+            "Go through the pairs once, and find each key in a dict.": _finds_keys_at_once
+        },
         mistakes={
             "only the last value of each key is kept.": lambda pairs: [
                 (key, [value]) for key, value in sorted(dict(pairs).items())
@@ -255,8 +268,8 @@ EXERCISES = [
     ),
     Exercise(
         name="first_letter_bucket",
-        oracle=lambda word, buckets: (97 + ascii_lowercase.index(word[0])) % buckets,
-        examples=[("cat", 2), ("dog", 2), ("a", 6), ("the", 1)],
+        oracle=lambda word, buckets: word.encode()[0] % buckets,
+        examples=[("cat", 2), ("Dog", 3), ("a", 6), ("the", 1)],
         generate=lambda rng, size: (rng.choice(_WORDS), rng.randint(2, size)),
         sizes=range(3, 24),
         hints=[

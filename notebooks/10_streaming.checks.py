@@ -122,6 +122,11 @@ def _run_appending(answer: Answer, deliveries: Deliveries, width: str, delay: st
 def _run_with_restarts(answer: Answer, deliveries: Deliveries) -> list[int]:
     with _inbox() as inbox:
         for minutes in deliveries:
+            # As if the last query had died after writing a batch, and before noting it as done.
+            commits = Path(inbox.checkpoint, "commits")
+            if batches := [int(file.name) for file in commits.glob("[0-9]*")]:
+                (commits / str(max(batches))).unlink()
+                (commits / f".{max(batches)}.crc").unlink(missing_ok=True)
             for start in range(min(PARTITIONS, len(minutes))):  # Each file is one task's work.
                 inbox.deliver(_at(minutes[start::PARTITIONS]))
             query = answer(inbox.stream, inbox.output, inbox.checkpoint)
@@ -411,7 +416,7 @@ EXERCISES = [
                 lambda deliveries: list(deliveries[0])
             ),
             "ratings were written twice. Use the Parquet sink, and the checkpoint given.": (
-                lambda deliveries: _everything([deliveries[0], *deliveries])
+                lambda deliveries: _everything([*deliveries[:-1], *deliveries])
             ),
         },
         hints=[

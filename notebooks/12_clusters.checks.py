@@ -8,8 +8,8 @@ from typing import Any
 
 import labkit
 from labkit.exercises.inputs import PARTITIONS, rdd
-from labkit.exercises.methods import closure, forbidding, watched
-from labkit.exercises.model import Answer, Case, Exercise, Wrong
+from labkit.exercises.methods import closure, forbidding, most_bytes, watched
+from labkit.exercises.model import Answer, Budget, Case, Exercise, Wrong
 from labkit.exercises.values import gather, same
 
 Links = list[tuple[int, list[int]]]
@@ -41,6 +41,10 @@ def _entries(links: Links, size: int) -> dict[int, list[tuple[int, int, float]]]
 def _blocks(links: Links, size: int, as_type: Any = list) -> dict[int, Any]:
     found = _entries(links, size).items()
     return {piece: tuple(map(as_type, zip(*entries))) for piece, entries in found}
+
+
+def _stays_sparse(answer: Answer, links: Links, size: int) -> bool:
+    return most_bytes(lambda: answer(links, size)) < size * size
 
 
 def _as_arrays(answer: Answer, links: Links, size: int) -> Any:
@@ -245,6 +249,12 @@ EXERCISES = [
         sizes=(3, 8),
         call=_as_arrays,
         compare=_same_entries,
+        measured=False,
+        budget=Budget(lambda random: (_web(random, 3000, range(1000, 1050)), 1000)),
+        rules={
+            "It takes room for every pair of pages, and nearly all of them have no link. Keep just "
+            "the entries that there are.": _stays_sparse
+        },
         hints=[
             "First make a list of `(i, j, value)` for each piece, in a `defaultdict(list)`. A "
             "link goes in the list of `target // size`.",

@@ -461,14 +461,18 @@ EXERCISES = [
             ),
             ([("JFK", 7, "a")], [("JFK", 7, "x")], ["hour"]),
             ([("JFK", 7, "a")], [("JFK", 8, "x")], ["hour"]),
+            ([], [("JFK", 8, "x")], ["hour"]),
         ],
         generate=_two_tables,
         sizes=(),  # Two more are run to judge scale.
         inputs=[frame("origin string, hour int, note string")] * 2,
         returns="DataFrame",
-        valid=lambda left, right, keys: bool(left and keys),
+        valid=lambda left, right, keys: bool(keys),
         mistakes={
             "a null key has no partner, not even a null.": partial(_partners, nulls_match=True),
+            "the sum of no rows is null, though their count is 0.": lambda left, right, keys: (
+                _partners(left, right, keys) if left else [(None, None, None)]
+            ),
             "rows of `right` that are alike are still two partners.": lambda left, right, keys: (
                 _partners(left, set(right), keys)
             ),

@@ -70,7 +70,7 @@ def _flights(random, size, origins=None, keys=None):
     columns = [
         [date(2023, 12, 22) + timedelta(days=n) for n in range(20)],
         ["C1"] * (keys // 100) + [f"C{n}" for n in range(keys // 8)],
-        [None] * (keys // 20) + [f"N{n}" for n in range(keys // 4)],
+        [None] * (keys // 20) + ["N1"] * (keys // 50) + [f"N{n}" for n in range(keys // 4)],
         origins or ["JFK"] * (1 + keys // 300) + ["jfk", *(f"O'{n}" for n in range(keys // 40))],
         ["BOS", "ORD", "PHX", "SJU", "JFK"],
         [None, None, -20, 0, 15, 16, 45, 90],

@@ -78,7 +78,8 @@ def same(actual: Any, expected: Any, ordered: bool = True, tolerance: float = 1e
             and actual.keys() == expected.keys()
             and all(same(actual[key], expected[key], True, tolerance) for key in expected)
         )
-    if {type(actual), type(expected)} in ({float}, {float, int}):
+    is_whole = type(expected) is int and abs(expected) > 2**53  # A float would lose its digits.
+    if {type(actual), type(expected)} in ({float}, {float, int}) and not is_whole:
         close = math.isclose(actual, expected, rel_tol=tolerance, abs_tol=max(_ZERO, tolerance**2))
         return close or (math.isnan(actual) and math.isnan(expected))
     return bool(actual == expected)

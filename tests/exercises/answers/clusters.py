@@ -226,3 +226,12 @@ def chooses_on_the_driver(rows, share, seed):
     return rows.mapPartitionsWithIndex(
         lambda index, own: (row for at, row in enumerate(own) if at in kept[index])
     )
+
+
+@wasteful("cut_column", says="every pair of pages")
+def fills_in_whole_squares(links, size):
+    squares = defaultdict(lambda: np.zeros((size, size)))
+    for source, targets in links:
+        for target in targets:
+            squares[target // size][target % size, source % size] = 1 / len(targets)
+    return {to: (*np.nonzero(square), square[square > 0]) for to, square in squares.items()}

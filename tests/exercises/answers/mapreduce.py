@@ -170,3 +170,36 @@ def only_joins_lists():
         return [(pair, [value]) for pair, value in friends_or_a_veto(name, text)]
 
     return in_lists, lambda _, lists: sum(lists, []), lambda _, ls: total_or_zero(_, sum(ls, []))
+
+
+@wasteful("group_pairs", says="again and again")
+def goes_through_the_pairs_for_each_key(pairs):
+    return [(key, [v for k, v in pairs if k == key]) for key in sorted(dict(pairs))]
+
+
+@fair("group_pairs")
+def sorts_and_cuts(pairs):
+    runs = itertools.groupby(sorted(pairs, key=lambda pair: pair[0]), lambda pair: pair[0])
+    return [(key, [value for _, value in run]) for key, run in runs]
+
+
+@wrong("first_letter_bucket", says="'Dog'")
+def lowers_the_letter(word, buckets):
+    return ord(word.lower()[0]) % buckets
+
+
+@wasteful("suggestion_job", says="add the counts up")
+def names_the_common_friends():
+    def with_names(name, text):
+        for line in text.splitlines():
+            for pair, value in friends_or_a_veto(name, line):
+                yield pair, {value and line.split()[0]}
+
+    def combine(_, sets):
+        return set().union(*sets)
+
+    def reduce(pair, sets):
+        names = combine(pair, sets)
+        return 0 if None in names else len(names)
+
+    return with_names, combine, reduce

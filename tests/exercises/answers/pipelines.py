@@ -322,3 +322,10 @@ def unites_a_query_for_each_key(flights, by):
         own = flights.where(F.col(by).eqNullSafe(key))
         report = report.union(divides_by_those_that_left(own, by))
     return report
+
+
+@wrong("partner_counts", says="sum of no rows")
+def sums_ones_and_zeros(left, right, keys):
+    joined = left.join(right.groupBy(keys).count(), keys, "left").fillna({"count": 0})
+    tests = {"none": "= 0", "one": "= 1", "several": "> 1"}
+    return joined.selectExpr(*(f"sum(int(count {t})) AS {name}" for name, t in tests.items()))

@@ -239,3 +239,20 @@ def merges_into_a_list():
             yield edge.srcId, [edge.dstAttr]
 
     return (lambda id, label, heard: label if heard == inf else min(label, *heard)), send, add
+
+
+@wasteful("distance_program", says="for nothing")
+def offers_to_all_that_are_further():
+    return least, lambda e: [(e.dstId, e.srcAttr + e.attr)] if e.srcAttr < e.dstAttr else [], min
+
+
+@wasteful("hops_to_program", says="not a list of them all")
+def keeps_each_neighbours_offer():
+    def send(e):
+        if e.dstAttr + 1 < e.srcAttr:
+            yield e.srcId, {e.dstId: e.dstAttr + 1}
+
+    def vprog(id, hops, offers):
+        return hops if offers == inf else min(hops, *offers.values())
+
+    return vprog, send, lambda a, b: a | b

@@ -320,3 +320,14 @@ def lists_the_flights_to_count_them():
         SELECT origin, dest, size(collect_list(1)) AS flights,
             rank() OVER (PARTITION BY origin ORDER BY size(collect_list(1)) DESC) AS place
         FROM flights GROUP BY origin, dest) WHERE place <= 2"""
+
+
+@wasteful("idle_planes", says="paired in every way")
+def looks_for_a_later_flight():
+    return """
+        WITH done AS (SELECT tailnum, day FROM flights WHERE delay IS NOT NULL),
+        last AS (SELECT DISTINCT a.tailnum, a.day
+            FROM done a LEFT JOIN done b ON b.tailnum = a.tailnum AND b.day > a.day
+            WHERE b.tailnum IS NULL)
+        SELECT tailnum, seats FROM planes LEFT JOIN last USING (tailnum)
+        WHERE day IS NULL OR day < :since"""

@@ -216,3 +216,8 @@ def runs_a_job_for_each_partition(rdd):
         return rdd.mapPartitionsWithIndex(lambda n, rows: rows if n == wanted else []).count()
 
     return [size(n) for n in range(rdd.getNumPartitions())]
+
+
+@wrong("squares", says="100000000020000000001")
+def goes_through_floats(numbers):
+    return numbers.map(lambda n: float(n) ** 2)

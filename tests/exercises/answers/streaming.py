@@ -150,3 +150,11 @@ def never_forgets_a_rating(viewings, ratings, minutes, delay):
 def writes_one_file_a_batch(ratings, output, checkpoint):
     writer = ratings.coalesce(1).writeStream.format("parquet")
     return writer.start(output, checkpointLocation=checkpoint)
+
+
+@wrong("start_archive", says="written twice")
+def appends_each_batch_by_hand(ratings, output, checkpoint):
+    writer = ratings.writeStream.foreachBatch(
+        lambda batch, _: batch.write.parquet(output, "append")
+    )
+    return writer.start(checkpointLocation=checkpoint)
