@@ -293,7 +293,7 @@ EXERCISES = [
     Exercise(
         "divide_by_totals",
         oracle=lambda rows: _frequencies(_without_totals(rows)),
-        examples=[_with_totals("a b", "a b", "a b", "a c"), _with_totals("a b a c"), ((),)],
+        examples=[_with_totals("a b", "a b", "a b", "a c"), _with_totals("a b a -- a C"), ((),)],
         generate=lambda random, size: _with_totals(*generators.lines(random, size)),
         inputs=[iter],
         ordered=True,

@@ -86,21 +86,22 @@ def _merged(messages: Sequence[Any], merge: Callable[[Any, Any], Any]) -> Any:
 def _judged(generate: Any, src: Any, dst: Any, *arguments: Any, nearer: Any = 0) -> dict[str, Any]:
     """An exercise's generators and rules.
 
-    An edge of length 5 from a vertex holding `src` has news for `dst`, and none for `nearer`.
+    An edge from vertex n, holding `src(n)`, has news if its other end holds `dst`. One of length 5
+    from vertex 1 has none if that holds `nearer`.
     """
 
     def sends_little(answer: Answer, *_: Any) -> bool:
         from labkit.graph import EdgeTriplet
 
         _, send, merge = answer(*arguments)
-        edges = (EdgeTriplet(n, n + 1, 5, src, dst) for n in range(1, 200))
+        edges = (EdgeTriplet(n, n + 1, n, src(n), dst) for n in range(1, 200))
         floods = list(zip(*([message for _, message in _sent(send, edge)] for edge in edges)))
         return len(floods) <= 2 and all(len(repr(_merged(f, merge))) < 200 for f in floods)
 
     def keeps_quiet(answer: Answer, *_: Any) -> bool:
         from labkit.graph import EdgeTriplet
 
-        return not any(_sent(answer()[1], EdgeTriplet(1, 2, 5, src, nearer)))
+        return not any(_sent(answer()[1], EdgeTriplet(1, 2, 5, src(1), nearer)))
 
     return {
         "generate": generate,
@@ -364,7 +365,9 @@ EXERCISES = [
             ([(4, 1), (4, 6), (3, 6), (5, 2)],),
             ([(1, 1)],),
         ],
-        **_judged(lambda rng, size: (generators.edges(rng, size, range(1, size + 4)),), 1, 2),
+        **_judged(
+            lambda rng, size: (generators.edges(rng, size, range(1, size + 4)),), lambda n: n, 999
+        ),
         labels=("edges",),
         call=_run_components,
         sizes=range(3, 24),
@@ -394,7 +397,7 @@ EXERCISES = [
         name="distance_program",
         oracle=_distances,
         examples=_ROADS,
-        **_judged(_roads, 0, math.inf, nearer=3),
+        **_judged(_roads, lambda n: n - 1, math.inf, nearer=3),
         labels=("edges", "start"),
         call=_run_distances("Out"),
         sizes=range(3, 24),
@@ -420,7 +423,7 @@ EXERCISES = [
         name="route_program",
         oracle=_routes,
         examples=_ROADS,
-        **_judged(_roads, (0, (1,)), (math.inf, ()), nearer=(3, (1, 3, 2))),
+        **_judged(_roads, lambda n: (n - 1, (n,)), (math.inf, ()), nearer=(3, (1, 3, 2))),
         labels=("edges", "start"),
         call=_run_routes,
         compare=_any_shortest,
@@ -444,7 +447,7 @@ EXERCISES = [
         name="hops_to_program",
         oracle=lambda edges, target: _distances(_turned(edges), target),
         examples=[([(1, 2, 0.5)], 2), ([(1, 2, 5)], 1), (_DETOUR, 4), (_ROADS[3][0], 2)],
-        **_judged(_roads, math.inf, 0),
+        **_judged(_roads, lambda n: math.inf, 0),
         labels=("edges", "goal"),
         call=_run_distances("In"),
         sizes=range(3, 24),
@@ -479,7 +482,7 @@ EXERCISES = [
         ],
         **_judged(
             lambda rng, size: (generators.edges(rng, size, range(1, size // 3 + 3)), 1e-6),
-            (1.0, 1.0),
+            lambda n: (1.0, 1.0),
             (1.0, 1.0),
             0.01,
         ),
@@ -503,7 +506,9 @@ EXERCISES = [
             ([(1, 2, 9), (1, 3, 9), (2, 4, 2), (3, 4, 2), (4, 5, 3), (5, 6, 9)], 2),
         ],
         **_judged(
-            lambda rng, size: (generators.links(rng, size, range(1, size // 3 + 4)), 3), 1, 2
+            lambda rng, size: (generators.links(rng, size, range(1, size // 3 + 4)), 3),
+            lambda n: 1,
+            2,
         ),
         labels=("edges", "supersteps"),
         call=_run_communities,
@@ -537,7 +542,7 @@ EXERCISES = [
         ],
         **_judged(
             lambda rng, size: ([edge[:2] for edge in _roads(rng, size)[0]], 1),
-            (2, 9),
+            lambda n: (2, n),
             (math.inf, 0),
         ),
         labels=("edges", "start"),

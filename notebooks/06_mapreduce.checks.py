@@ -268,8 +268,8 @@ EXERCISES = [
     ),
     Exercise(
         name="first_letter_bucket",
-        oracle=lambda word, buckets: word.encode()[0] % buckets,
-        examples=[("cat", 2), ("Dog", 3), ("a", 6), ("the", 1)],
+        oracle=lambda word, buckets: int.from_bytes(word[0].encode("utf-32-be")) % buckets,
+        examples=[("cat", 2), ("Élan", 7), ("a", 6), ("the", 1)],
         generate=lambda rng, size: (rng.choice(_WORDS), rng.randint(2, size)),
         sizes=range(3, 24),
         hints=[

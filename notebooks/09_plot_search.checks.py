@@ -186,7 +186,11 @@ EXERCISES = [
         _matches,
         examples=[
             (_SOME_VECTORS, [("shark", 0.8), ("boat", 0.6)], 2),
-            (_SOME_VECTORS, [("boat", 1e-6), ("gull", 0.5)], 9),
+            (
+                [*_SOME_VECTORS, ("Net", "boat", 0.25), ("Net", "rope", 0.25)],
+                [("boat", 1e-6), ("rope", 1e-6), ("gull", 0.5)],
+                9,
+            ),
         ],
         generate=lambda rng, size: (_vectors(rng, size), [("shark", 0.75), ("robot", 0.5)], 4),
         sizes=(16,),

@@ -173,8 +173,12 @@ def _repeatably(function: Answer, numbers: range, share: float, seed: int) -> in
         return len(kept)
     if gather(answer(rows, share, seed)) != kept:
         raise Wrong("With the same seed it gave other rows, so a lost partition would change.")
-    if [row + each for row in kept if row < each] == [row for row in kept if row >= each]:
-        raise Wrong("Both partitions kept the same positions. Each needs a seed of its own.")
+    for tried, some in ((seed, kept), (0, gather(answer(rows, share, 0)))):
+        if [row + each for row in some if row < each] == [row for row in some if row >= each]:
+            raise Wrong(
+                f"With the seed {tried}, both partitions kept the same positions. Each needs a "
+                "seed of its own."
+            )
     changed = set(gather(answer(rows, share, seed + 1))) ^ set(kept)
     if len({row // each for row in changed}) < PARTITIONS:
         raise Wrong("Another seed gave the same rows in a partition. Let `seed` count in each.")

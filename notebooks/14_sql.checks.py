@@ -332,6 +332,7 @@ EXERCISES = [
         "flights",
         examples=[([*_NINE, (_march(20), "PF", "N1", "LGA", "BOS", None)],)],
         generate=_only_flights,
+        large=_few_keys,
         mistakes={
             "today and the seven days before it make eight.": partial(_weekly, days=8),
             "a mean of daily means gives a quiet day the weight of a busy one.": partial(

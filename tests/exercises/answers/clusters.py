@@ -235,3 +235,12 @@ def fills_in_whole_squares(links, size):
         for target in targets:
             squares[target // size][target % size, source % size] = 1 / len(targets)
     return {to: (*np.nonzero(square), square[square > 0]) for to, square in squares.items()}
+
+
+@wrong("steady_sample", says="With the seed 0")
+def multiplies_the_seed(rdd, share, seed):
+    def keep(index, rows):
+        die = random.Random(seed * (index + 1))
+        return (row for row in rows if die.random() < share)
+
+    return rdd.mapPartitionsWithIndex(keep)

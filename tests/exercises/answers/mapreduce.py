@@ -183,7 +183,7 @@ def sorts_and_cuts(pairs):
     return [(key, [value for _, value in run]) for key, run in runs]
 
 
-@wrong("first_letter_bucket", says="'Dog'")
+@wrong("first_letter_bucket", says="'Élan'")
 def lowers_the_letter(word, buckets):
     return ord(word.lower()[0]) % buckets
 

@@ -123,3 +123,10 @@ def keeps_itself_in_the_sum(vectors, clusters):
 @wrong("cluster_fit", says="was lost")
 def loses_a_film_with_no_terms(vectors, clusters):
     return mean_over_others(against_the_sum(vectors, clusters), clusters, "inner")
+
+
+@wrong("best_matches", says="'Net'")
+def adds_equal_products_once(vectors, query, n):
+    shared = vectors.join(query.withColumnRenamed("weight", "wanted"), "term")
+    scores = shared.groupBy("title").agg(F.expr("sum(DISTINCT weight * wanted) AS score"))
+    return scores.orderBy(F.desc("score"), "title").limit(n)

@@ -256,3 +256,15 @@ def keeps_each_neighbours_offer():
         return hops if offers == inf else min(hops, *offers.values())
 
     return vprog, send, lambda a, b: a | b
+
+
+@wasteful("distance_program", says="not a list of them all")
+def keeps_every_different_offer():
+    def send(e):
+        if e.srcAttr + e.attr < e.dstAttr:
+            yield e.dstId, {e.srcAttr + e.attr}
+
+    def vprog(id, known, offers):
+        return known if offers == inf else min(known, *offers)
+
+    return vprog, send, lambda a, b: a | b

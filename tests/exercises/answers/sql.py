@@ -136,12 +136,12 @@ def over_a_week(frame, rows="flights"):
         avg(delay) OVER (PARTITION BY origin ORDER BY day {frame}) AS mean_delay FROM {rows}"""
 
 
-@fair("weekly_delay")
+@wasteful("weekly_delay", says="shuffled")
 def frames_the_flights_themselves():
     return over_a_week("RANGE BETWEEN INTERVAL 6 DAYS PRECEDING AND CURRENT ROW")
 
 
-@fair("weekly_delay")
+@wasteful("weekly_delay", says="shuffled")
 def joins_each_day_to_its_week():
     return """SELECT d.origin, d.day, avg(delay) AS mean_delay
         FROM (SELECT DISTINCT origin, day FROM flights) d
