@@ -293,7 +293,11 @@ EXERCISES = [
     Exercise(
         "divide_by_totals",
         oracle=lambda rows: _frequencies(_without_totals(rows)),
-        examples=[_with_totals("a b", "a b", "a b", "a c"), _with_totals("a b a -- a C"), ((),)],
+        examples=[
+            _with_totals("a b", "a b", "a b", "a c"),
+            _with_totals("a b a -- a C a *"),
+            ((),),
+        ],
         generate=lambda random, size: _with_totals(*generators.lines(random, size)),
         inputs=[iter],
         ordered=True,
@@ -319,7 +323,7 @@ EXERCISES = [
         oracle=lambda lines, partitions: _frequencies(_pair_counts(lines)),
         examples=[
             (["a b a c"], 1),
-            (["a b a c A b", "a b", "a d a e b a", "A c A e"], 2),
+            (["a b a c A b", "a b", "a d a e b a", "A c A e", 'a "b" a * a'], 2),
             (["alone", ""], 2),
         ],
         generate=lambda random, size: (generators.lines(random, size), 3),
@@ -362,8 +366,8 @@ EXERCISES = [
         oracle=_sentences,
         examples=[
             ({"go": {"on.": 1.0}, "on.": {"go": 1.0}}, "go", 3),
-            ({"the": {"sea": 0.8, "cat": 0.2}}, "the", 2),
-            ({"the": {"end": 1.0}}, "the", 5),
+            ({"the": {"sea": 0.8, "Cat": 0.2}}, "the", 5),
+            ({"the": {"end": 1.0}}, "The", 2),
             ({"go": {"on": 1.0}}, "go", 1),
         ],
         generate=_model,

@@ -187,7 +187,7 @@ EXERCISES = [
             (_RING,),
             ([(0, 1), (0, 1), (1, 0)],),
             ([(0, 2), (0, 1), (1, 1)],),
-            ([(0, 8), (0, 1), (0, 10)],),
+            ([(1, 8), (1, 0), (1, 10)],),
         ],
         generate=_scattered,
         sizes=(12, 60),
@@ -245,7 +245,7 @@ EXERCISES = [
         examples=[
             (_entries(_links(_RING)), (0.2, 0.3, 0.5)),
             ([(1, 0, 1.0)], (0.5, 0.25, 0.25)),
-            ([(0, 2, 1.0), (0, 1, 0.5), (1, 1, 0.5)], (0.5, 0.0, 0.5, 0.25)),
+            ([(0, 2, 1.0), (0, 0, 1.0), (0, 1, 0.5), (1, 1, 0.5)], (0.5, 0.0, 0.5, 0.25)),
         ],
         generate=_matrix_and_vector,
         sizes=(40,),
@@ -275,8 +275,8 @@ EXERCISES = [
         examples=[
             ([(1, 0, 1.0), (0, 1, 0.5), (1, 1, 0.5)], 2, 0.8, 1),
             (_entries(_links(_RING)), 3, 0.1, 4),
-            (_entries(_links(_DEAD_END)), 3, 0.8, 2),
-            ([(1, 0, 1.0)], 3, 0.6, 1),
+            (_entries(_links(_DEAD_END)), 3, 0.8, 0),
+            ([(1, 0, 1.0)], 3, 0.6, 2),
         ],
         generate=_matrix_and_rounds,
         sizes=(20,),
@@ -315,7 +315,7 @@ EXERCISES = [
         oracle=_spread,
         examples=[
             (_links(_RING), [(0, 0.2), (1, 0.3), (2, 0.5)]),
-            (_links(_DEAD_END), [(0, 0.5), (1, 0.25), (2, 0.25)]),
+            (_links([*_DEAD_END, (3, 2)]), [(2, 0.25), (3, 0.0), (0, 0.5), (1, 0.25)]),
         ],
         generate=lambda random, size: _with_ranks(random, _links(_edges(random, size))),
         sizes=(30,),

@@ -246,7 +246,10 @@ EXERCISES = [
     Exercise(
         name="name_accounts",
         oracle=_named,
-        examples=[([(1, 5)], ["1,Owl"]), ([(1, 5), (2, 0)], ["1,Salt, Pepper", "7,Newt"])],
+        examples=[
+            ([(1, 5)], ["1,Owl"]),
+            ([(1, 5), (0, 0), (2, 0)], ["1,Salt, Pepper", "7,Newt", "0,10,000,"]),
+        ],
         generate=_names,
         sizes=(12,),
         labels=("vertices", "lines"),
@@ -276,7 +279,7 @@ EXERCISES = [
         oracle=_most_followed,
         examples=[
             ([(1, _OWL), (2, _NEWT)],),
-            ([(1, Account("Owl", 5)), (2, Account("Cat", 5)), (3, Account("Newt", 5))],),
+            ([(1, Account("Owl", 5)), (2, Account("Cat", 5)), (3, Account("Cats", 5))],),
             ([(1, Account("Owl", 0))],),
             ([(1, Account("cat", 10)), (2, Account("Owl", 10)), (3, Account("Al", 9, 99))],),
         ],
@@ -303,7 +306,7 @@ EXERCISES = [
         examples=[
             ([(1, Account("Owl", 2)), (2, Account("Newt", 5))], [(1, 30), (7, 80)]),
             ([(1, Account("Owl", 2))], [(1, 30), (1, 90), (1, 40)]),
-            ([(1, _OWL), (2, _NEWT), (3, _OWL)], [(1, 30), (1, 100), (3, 4)]),
+            ([(1, _OWL), (2, _NEWT), (3, _OWL), (4, _NEWT)], [(1, 30), (1, 100), (3, 4), (4, 0)]),
         ],
         generate=_broadcasts,
         sizes=(12,),
@@ -341,7 +344,7 @@ EXERCISES = [
             ([(1, _NEWT), (2, _OWL), (3, Account("Owl", 4, 2))], 2),
             ([(1, Account("Cat", 0)), (2, _OWL), (3, Account("Pilot", 4, 10))], 3),
             ([(1, _OWL)], 100),
-            ([(1, Account("Cat", 3, 0)), (2, Account("Al", 3, 1))], 1),
+            ([(1, Account("Cat", 3, 0)), (2, Account("Al", 3, 1)), (3, Account("Al", 3, 1))], 1),
         ],
         generate=lambda rng, size: (_site(rng, size), 2),
         sizes=(20,),
@@ -368,7 +371,7 @@ EXERCISES = [
         oracle=_means,
         examples=[
             ([(1, 0), (2, 2.5)], [(1, 2)]),
-            ([(1, 0), (2, 1), (3, 1), (4, 10)], [(1, 4), (1, 2), (1, 3)]),
+            ([(1, 0), (2, 1), (3, 1), (4, 10), (5, -4)], [(1, 4), (1, 2), (1, 3), (4, 1), (2, 5)]),
         ],
         generate=_numbered,
         sizes=(30,),
@@ -485,8 +488,8 @@ EXERCISES = [
         oracle=_devoted,
         examples=[
             (_ABC, [(1, 2, 0.375), (1, 3, 0.125)]),
-            (_ABC, [(1, 3, 2), (2, 3, 5), (2, 1, 15)]),
-            ([(1, "al"), (2, "Bo"), (3, "Cy"), (4, "Di")], [(1, 4, 8), (2, 4, 2), (3, 4, 1)]),
+            ([*_ABC, (4, "a")], [(1, 3, 2), (2, 3, 5), (2, 1, 15), (4, 1, 749), (4, 2, 251)]),
+            ([(1, "al"), (2, "Bo"), (3, "Bob"), (4, "Di")], [(1, 4, 8), (2, 4, 2), (3, 4, 1)]),
         ],
         generate=_viewing,
         sizes=(30,),

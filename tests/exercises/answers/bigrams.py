@@ -291,3 +291,27 @@ def lists_each_words_rows(rows):
 def partitions_by_a_constant(lines, partitions):
     counts = with_totals(lines).reduceByKey(add, partitions, lambda key: 0)
     return counts.mapPartitions(sorted).mapPartitions(divide)
+
+
+@wrong("divide_by_totals", says="expected")
+def takes_a_star_for_a_total(rows):
+    for key, n in rows:
+        if is_total := key[1] in ("", "*"):
+            total = n
+        yield key, n if is_total else n / total
+
+
+@wrong("pair_frequencies", says="expected")
+def marks_the_totals_with_a_star(lines, partitions):
+    keys = bigrams(lines).flatMap(lambda pair: [pair, (pair[0], "*")])
+    rows = ones(keys).reduceByKey(add, partitions, by_left).mapPartitions(sorted)
+    unmarked = rows.map(lambda row: ((row[0][0], row[0][1].strip("*")), row[1]))
+    return unmarked.mapPartitions(divide)
+
+
+@wrong("babble", says="expected")
+def draws_before_it_looks(model, word, length, rng):
+    def choose(stripe):
+        return rng.choices(list(stripe), list(stripe.values()))[0]
+
+    return f"{word} {walk(model, choose(model[word]), length - 1, choose)}" if length > 1 else word

@@ -224,3 +224,55 @@ def picks_on_the_driver(graph):
 def collects_every_account(site, least):
     accounts = [account for _, account in site.vertices.collect() if account.followers >= least]
     return sorted(((a.name, a.peak / a.followers) for a in accounts), key=lambda row: -row[1])
+
+
+@wrong("name_accounts", says="10,000")
+def removes_the_id_everywhere(counts, lines):
+    def parse(line):
+        id = line.split(",")[0]
+        return int(id), line.replace(f"{id},", "")
+
+    names = lines.map(parse)
+    return counts.outerJoinVertices(names, lambda id, n, name: Account(name or "unknown", n))
+
+
+@wrong("most_followed", says="Cats")
+def negates_the_letters(accounts):
+    return accounts.values().max(key=lambda a: (a.followers, [-ord(c) for c in a.name]))
+
+
+@wrong("add_peaks", says="expected")
+def takes_no_viewers_for_no_broadcast(site, broadcasts):
+    peaks = broadcasts.reduceByKey(max)
+    return site.outerJoinVertices(peaks, lambda id, a, n: replace(a, peak=n or a.peak))
+
+
+@wrong("viewers_per_follower", says="expected")
+def drops_equal_rows(site, least):
+    large = site.vertices.values().filter(lambda a: a.followers >= least)
+    rows = large.map(lambda a: (a.name, a.peak / a.followers)).distinct()
+    return sorted(rows.collect(), key=lambda row: -row[1])
+
+
+@wrong("mean_of_followed", says="expected")
+def drops_a_mean_of_zero(graph):
+    return divides_by_the_degree(graph).filter(lambda row: row[1])
+
+
+@wrong("most_devoted", says="expected")
+def adds_the_hours_by_name(graph):
+    totals = graph.triplets.map(lambda e: (e.srcAttr, e.attr)).reduceByKey(add).collectAsMap()
+    return graph.aggregateMessages(
+        lambda e: e.sendToDst((e.srcAttr, e.attr / totals[e.srcAttr])),
+        lambda a, b: min(a, b, key=lambda fan: (-fan[1], fan[0])),
+    )
+
+
+@wrong("most_devoted", says="749")
+def compares_rounded_shares(graph):
+    return best_offers(graph, lambda offer: (-round(offer[1], 2), offer[0]))
+
+
+@wrong("most_devoted", says="Bob")
+def puts_the_longer_name_first(graph):
+    return best_offers(graph, lambda offer: (-offer[1], f"{offer[0]}~"))

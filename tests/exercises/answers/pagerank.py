@@ -267,3 +267,31 @@ def drops_repeats_in_every_round(edges, n, rounds):
         authorities = gathered(edges, hubs)
         hubs = gathered(edges.map(lambda edge: edge[::-1]), authorities)
     return hubs, authorities
+
+
+@wrong("link_lists", says="expected")
+def takes_a_dead_end_at_0_for_none(edges):
+    ends = edges.flatMap(lambda edge: [edge, (edge[1], None)] if edge[1] else [edge])
+    return ends.groupByKey().mapValues(lambda targets: sorted(set(targets) - {None}))
+
+
+@wrong("multiply", says="expected")
+def drops_equal_products(M, r):
+    products = M.map(lambda entry: (entry[0], entry[2] * r[entry[1]])).distinct()
+    sums = products.reduceByKey(add).collectAsMap()
+    return np.array([sums.get(i, 0.0) for i in range(len(r))])
+
+
+@wrong("page_rank", says="expected")
+def always_takes_one_round(M, n, beta, rounds):
+    return iterate(lambda r: times(M, r), n, beta, max(rounds, 1))
+
+
+@wrong("spread", says="expected")
+def pairs_the_rows_by_position(links, ranks):
+    return by_union(links, links.keys().zip(ranks.values()))
+
+
+@wrong("spread", says="expected")
+def drops_a_rank_of_zero(links, ranks):
+    return by_union(links, ranks.filter(lambda row: row[1]))

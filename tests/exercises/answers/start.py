@@ -221,3 +221,30 @@ def runs_a_job_for_each_partition(rdd):
 @wrong("squares", says="100000000020000000001")
 def goes_through_floats(numbers):
     return numbers.map(lambda n: float(n) ** 2)
+
+
+@wrong("lines_with", says="' cat'")
+def strips_before_searching(lines, text):
+    return lines.filter(lambda line: text.lower() in line.strip().lower())
+
+
+@wrong("lines_with", says="SEa")
+def tries_three_spellings(lines, text):
+    spellings = text.lower(), text.upper(), text.title()
+    return lines.filter(lambda line: any(each in line for each in spellings))
+
+
+@wrong("count_above_mean", says="expected")
+def rounds_the_mean(numbers):
+    mean = round(numbers.cache().mean(), 2)
+    return numbers.filter(lambda n: n > mean).count()
+
+
+@wrong("longest_paragraph", says="expected")
+def takes_a_blank_partition_for_empty(lines):
+    return longest_run(lines.glom().filter(longest_run).flatMap(list).collect())
+
+
+@wrong("longest_paragraph", says="* * *")
+def takes_punctuation_for_blank(lines):
+    return longest_run(lines.map(lambda line: "x" * any(map(str.isalnum, line))).collect())

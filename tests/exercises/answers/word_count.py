@@ -253,3 +253,20 @@ def unpacks_on_the_driver(counts, common):
 def adds_lists_of_ones(lines):
     ones = lines.flatMap(lambda line: [(word, [1]) for word in re.findall(r"\w+", line)])
     return ones.reduceByKey(add).mapValues(len)
+
+
+@wrong("split_words", says="3.14")
+def drops_numbers(line):
+    return [word for word in find(line) if not word.isdigit()]
+
+
+@wrong("anagram_families", says="expected")
+def puts_the_commonest_first(lines, k):
+    found = families(lines).filter(lambda family: family[0][1:])
+    return found.takeOrdered(k, lambda family: (-family[1], *largest_first(family)))
+
+
+@wrong("anagram_families", says="b3")
+def ignores_digits(lines, k):
+    found = families(lines, lambda word: sorted(filter(str.isalpha, word)))
+    return found.filter(lambda family: family[0][1:]).takeOrdered(k, largest_first)
