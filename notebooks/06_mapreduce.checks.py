@@ -16,10 +16,10 @@ from typing import Any
 from labkit.exercises.methods import uses
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Wrong
 
-Task = tuple[str, int, str, int]
+Task = tuple[str, int, str, float]
 
 _WORDS = ["the", "cat", "sat", "on", "a", "mat", "dog", "ran", "zebra", "quay"]
-_FILES = ["a.txt", "b.txt", "c.txt", "d.txt"]
+_FILES = ["a.txt", "b.txt", "c.txt", "A.txt"]
 _MOST_SHARES = 1.5
 
 
@@ -121,7 +121,7 @@ def _tasks(rng: Random, size: int) -> Case:
     return some("map", ["done"]) + some("reduce", states), 100, rng.randint(5, 20)
 
 
-def _moment(first: Task, second: Task, reduce: str = "idle", heard: int = 0) -> Case:
+def _moment(first: Task, second: Task, reduce: str = "idle", heard: float = 0) -> Case:
     return [first, second, ("reduce", 0, reduce, heard)], 20, 10
 
 
@@ -227,7 +227,11 @@ EXERCISES = [
     Exercise(
         name="group_pairs",
         oracle=_grouped,
-        examples=[([("b", 1), ("a", 5), ("b", 2)],), ([("a", 3), ("a", 1), ("a", 1)],), ([],)],
+        examples=[
+            ([("b", 1), ("a", 5), ("b", 2)],),
+            ([(10, 3), (10, 1), (9, 2), (0, 4), (10, 1)],),
+            ([],),
+        ],
         generate=lambda rng, size: (
             [(rng.choice([*_WORDS, "The", "then"]), rng.randint(0, 9)) for _ in range(size)],
         ),
@@ -346,9 +350,9 @@ EXERCISES = [
     Exercise(
         name="even_bucket",
         oracle=lambda words, buckets: [zlib.adler32(word.encode()) % buckets for word in words],
-        examples=[(("cat", "dog"), 2), (("a", "i", "the"), 6), (("cat",), 1)],
+        examples=[(("cat", "dog"), 2), (("a", "i", "the"), 1), _vocabulary(Random(0), 17)],
         generate=_vocabulary,
-        sizes=(14, 18, 20),
+        sizes=(14, 18, 20),  # A multiplier that shares a factor with one of these is uneven.
         labels=("words", "buckets"),
         call=_placed,
         compare=_even,
@@ -369,7 +373,7 @@ EXERCISES = [
             _moment(("map", 0, "running", 5), ("map", 1, "idle", 0)),
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5)),
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "running", 15),
-            _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "running", 6),
+            _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "running", 9.75),
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "done", 6),
         ],
         generate=_tasks,

@@ -36,8 +36,8 @@ _NAMESAKES = [
 _ONE_SIZE = (12,)  # Each case costs a query.
 
 _NAMES = ["Heat", "2001", "Café (Almost) Paradise", "[Film #9]", '"Night Ward"', "Good, The"]
-_YEARS = ["(1995)", "(????)", "(1988/II)", "(????/IV)"]
-_ENDINGS = ["", " (TV)", " (V)", " (VG)", " {Pilot (#1.1)}"]
+_YEARS = ["(1995)", "(????)", "(1988/II)", "(2004/XI)", "(????/IV)"]
+_ENDINGS = ["", " (TV)", " (V)", " (VG)", " {Pilot (#1.1)}", " (TV) {Pilot}"]
 _RESTS = ["", "\t\tHorror ", "  (voice)  [Al]", "  [Al (2015)]  <1>", "\t1995-????"]
 
 
@@ -48,8 +48,9 @@ def _split_title(text: str, endings: Iterable[str] = _ENDINGS) -> tuple[str, str
 
 
 def _credit(rng: Random, size: int) -> Case:
-    name, *others = (rng.choice(part) for part in (_NAMES, _YEARS, _ENDINGS, _RESTS))
-    return (f"{name} {''.join(others)}",)
+    """Each name, year and ending has its turn, as the size goes up."""
+    name, year, ending = (part[size % len(part)] for part in (_NAMES, _YEARS, _ENDINGS))
+    return (f"{name} {year}{ending}{rng.choice(_RESTS)}",)
 
 
 def _carry(rows: Rows) -> Rows:
@@ -182,9 +183,9 @@ EXERCISES = [
         _split_title,
         examples=[
             ("Heat (1995)\t\tHorror ",),
-            ("Heat (1995) (TV)  (voice)  [Al]",),
+            ("Heat (1995) (TV) {Pilot}  (voice)  [Al]",),
             ("Heat (????)",),
-            ("Café (Almost) Paradise (1988/II)  [Al (2015)]  <1>",),
+            ("Café (Almost) Paradise (2004/XI) (voice)  [Al (2015)]  <1>",),
             ('"Night Ward" (1995) {Pilot (#1.1)}  [Al {voice}]',),
             ("Heat (1995) (VG)  {Pilot}",),
             ("A Film With No Year  [Himself]",),
@@ -259,6 +260,8 @@ EXERCISES = [
                     ("Alpha", "Bo", "actor"),
                     ("Beta", "Di", "actress"),
                     ("Beta", "Di", "actor"),
+                    ("Eta", "Al", "actor"),
+                    ("eta", "Cy", "actress"),
                 ],
             )
         ],
@@ -300,7 +303,10 @@ EXERCISES = [
                 [("Alpha", "1990"), ("Beta", "????")],
                 [("Alpha", "Western"), ("Alpha", "Crime"), ("Alpha", "Western"), ("Zeta", "Crime")],
             ),
-            ([("Eta", "19??"), ("eta", "2004"), ("Beta", "")], [("eta", "Crime")]),
+            (
+                [("Eta", "19??"), ("eta", "2004"), ("Beta", ""), ("Mu", "1995-????")],
+                [("eta", "Crime")],
+            ),
         ],
         generate=_lists,
         sizes=_ONE_SIZE,
@@ -431,7 +437,14 @@ EXERCISES = [
         _debuts,
         examples=[
             (_SHELF,),
-            ([("Mu", 1991, [], ["Al"]), ("Nu", 1990, [], ["Al"]), ("Xi", 1990, [], ["Al", "al"])],),
+            (
+                [
+                    ("Mu", 1991, [], ["Al"]),
+                    ("Nu", 1990, [], ["Al"]),
+                    ("Xi", 1990, [], ["Al", "al"]),
+                    ("Pi", 1980, [], []),
+                ],
+            ),
         ],
         generate=lambda rng, size: (_films(rng, size),),
         sizes=_ONE_SIZE,
@@ -460,6 +473,7 @@ EXERCISES = [
                     ("Xi", None, [], ["Al", "Abe"]),
                     ("Pi", 1980, [], ["Zoë"]),
                     ("Rho", 1980, [], []),
+                    ("Tau", 2004, [], ["Ed", "ed"]),
                 ],
             ),
         ],

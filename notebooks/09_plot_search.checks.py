@@ -125,7 +125,16 @@ EXERCISES = [
     Exercise(
         "term_counts",
         _term_counts,
-        examples=[([("Fin", "The shark bites the boat."), ("Sail", "The boat"), ("Blank", "")],)],
+        examples=[
+            (
+                [
+                    ("Fin", "The shark bites the boat."),
+                    ("Sail", "The boat"),
+                    ("Oar", "The boat"),
+                    ("Blank", ""),
+                ],
+            )
+        ],
         generate=_plots,
         sizes=(12,),
         inputs=[frame("title string, plot string")],
@@ -249,10 +258,10 @@ EXERCISES = [
         _top_terms,
         examples=[
             ([0.1, 0.7, 0.2], ["a", "b", "c"], 2),
-            ([0.0, 0.0, -0.5, 0.0], ["b", "c", "d", "a"], 2),
+            ([0.0, 0.0, -0.5, 0.0, 1e-7], ["b", "c", "d", "a", "e"], 3),
         ],
         generate=lambda rng, size: ([rng.randint(0, 4) / 4 for _ in _TERMS], _TERMS, size),
-        sizes=(1, 3, 9),
+        sizes=(0, 3, 9),
         inputs=[np.array],
         ordered=True,
         valid=lambda centre, vocabulary, n: len(centre) == len(vocabulary),
@@ -272,7 +281,7 @@ EXERCISES = [
         _fit,
         examples=[
             (_SOME_VECTORS, [("Sail", 0), ("Fin", 0), ("Stars", 0), ("Oar", 1)]),
-            (_SOME_VECTORS, [("Sail", 2), ("Blank", 2), ("Oar", 2)]),
+            (_SOME_VECTORS, [("Sail", 2), ("Blank", 2), ("Oar", 2), ("Hush", 1), ("Mute", 1)]),
         ],
         generate=_clustered,
         sizes=(28,),

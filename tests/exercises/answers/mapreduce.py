@@ -203,3 +203,26 @@ def names_the_common_friends():
         return 0 if None in names else len(names)
 
     return with_names, combine, reduce
+
+
+@wrong("group_pairs", says="wrong order")
+def sorts_the_keys_as_text(pairs):
+    return sorted(sorts_and_cuts(pairs), key=lambda group: str(group[0]))
+
+
+@wrong("combine_postings", says="'A.txt'")
+def lowers_the_names(word, postings):
+    return adds_counters(word, [{name.lower(): n} for p in postings for name, n in p.items()])
+
+
+@wrong("even_bucket", says="A fair share is")
+def multiplies_by_a_number_of_buckets(word, buckets):
+    return sum(ord(letter) * 17**place for place, letter in enumerate(word)) % buckets
+
+
+@wrong("next_task", says="9.75")
+def counts_whole_seconds(tasks, now, timeout):
+    left = [task for task in tasks if task[2] != "done"]
+    overdue = [t[:2] for t in left if t[0] == left[0][0] and int(now - t[3]) > timeout]
+    otherwise = trusts_every_worker(tasks, now, timeout)
+    return overdue[0] if overdue and otherwise == "wait" else otherwise

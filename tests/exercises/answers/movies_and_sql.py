@@ -208,3 +208,46 @@ def lets_an_unknown_year_win(films):
 @wrong("closest_partners", says="expected")
 def keeps_tied_partners(films):
     return best_partners(films, F.rank(), F.asc_nulls_last("since"))
+
+
+def split_by(text, numeral="IVX", ending=r"(?: \((?:TV|V|VG)\))?(?: \{.*?\})?"):
+    found = re.match(rf"(.+? \([\d?]{{4}}(?:/[{numeral}]+)?\){ending})(.*)", text)
+    return found and (found[1], found[2].strip())
+
+
+wrong("split_title", says="/XI")(lambda text: split_by(text, numeral="IV"))
+
+
+@wrong("split_title", says="(TV) {Pilot}")
+def takes_a_medium_or_an_episode(text):
+    return split_by(text, ending=r"(?: \((?:TV|V|VG)\)| \{.*?\})?")
+
+
+@wrong("split_title", says="(voice)")
+def takes_any_word_for_a_medium(text):
+    return split_by(text, ending=r"(?: \(\w+\))?(?: \{.*?\})?")
+
+
+@wrong("group_credits", says="'eta'")
+def tidies_the_titles(credits):
+    lists = names("actor", F.collect_set), names("actress", F.collect_set)
+    return credits.groupBy(F.initcap("title")).agg(*lists).toDF("title", "actors", "actresses")
+
+
+@wrong("join_genres", says="1995-????")
+def takes_any_four_digits(movies, genres):
+    dated = movies.withColumn("year", F.regexp_extract("year", r"\d{4}", 0))
+    return joined(dated, genres, "left").withColumn("genres", F.coalesce("genres", F.array()))
+
+
+@wrong("first_films", says="None")
+def gives_an_empty_cast_a_debut(films):
+    roles = films.dropna().select(F.explode_outer("cast").alias("name"), "year", "title")
+    return (
+        roles.groupBy("name").agg(F.min(F.struct("year", "title")).alias("f")).select("name", "f.*")
+    )
+
+
+@wrong("closest_partners", says="'ed'")
+def takes_names_in_any_case_for_one(films):
+    return joins_the_roles_to_themselves(films).where("lower(name) != lower(partner)")

@@ -130,3 +130,25 @@ def adds_equal_products_once(vectors, query, n):
     shared = vectors.join(query.withColumnRenamed("weight", "wanted"), "term")
     scores = shared.groupBy("title").agg(F.expr("sum(DISTINCT weight * wanted) AS score"))
     return scores.orderBy(F.desc("score"), "title").limit(n)
+
+
+@wrong("term_counts", says="'Oar'")
+def drops_a_repeated_plot(plots):
+    once = found(plots.dropDuplicates(["plot"]), F.lower("plot"))
+    return once.groupBy("title", "term").agg(F.count("*").alias("tf"))
+
+
+@wrong("top_terms", says="n: 0")
+def slices_from_the_end(centre, vocabulary, n):
+    return [term for _, term in sorted(zip(-centre, vocabulary), reverse=True)[-n:]][::-1]
+
+
+@wrong("top_terms", says="1e-07")
+def rounds_the_weights(centre, vocabulary, n):
+    return [term for _, term in sorted(zip(-centre.round(6), vocabulary))[:n]]
+
+
+@wrong("cluster_fit", says="expected")
+def loses_a_cluster_with_no_terms(vectors, clusters):
+    with_terms = vectors.join(clusters, "title").select("cluster")
+    return joins_the_sums(vectors, clusters.join(with_terms, "cluster", "semi"))

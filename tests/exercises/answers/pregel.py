@@ -268,3 +268,27 @@ def keeps_every_different_offer():
         return known if offers == inf else min(known, *offers)
 
     return vprog, send, lambda a, b: a | b
+
+
+@wrong("superstep", says="-20")
+def merges_from_zero(graph, vprog, send, merge):
+    return graph.joinVertices(graph.triplets.flatMap(send).foldByKey(0, merge), vprog)
+
+
+@wrong("distance_program", says="expected")
+def drops_fractions():
+    return least, lambda e: [(to, int(km)) for to, km in offers(e)], min
+
+
+@wrong("rank_program", says="expected")
+def holds_each_share_to_the_tolerance(tol):
+    def send(e):
+        if (share := e.srcAttr[1] * e.attr) > tol:
+            yield e.dstId, 0.85 * share
+
+    return banks, send, add
+
+
+@wrong("community_program", says="expected")
+def takes_label_zero_for_no_votes():
+    return lambda id, label, votes: elects(id, None, votes) or label, ballots, add

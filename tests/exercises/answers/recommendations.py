@@ -144,3 +144,18 @@ def broadcasts_the_users(training, test, damping):
     known = test.join(films, "movieId", "left").join(F.broadcast(users), "userId", "left").fillna(0)
     guess = F.expr(f"least(greatest(film + `user` + {mean}, 0.5), 5)")
     return known.select(*test.columns, guess.alias("prediction"))
+
+
+@wrong("half_step", says="IndexError")
+def takes_a_film_for_a_position(triples, known, reg):
+    return adds_up_the_equations(triples, np.array(list(known.values())), reg)
+
+
+@wrong("half_step", says="expected")
+def always_regularises_by_a_tenth(triples, known, reg):
+    return adds_up_the_equations(triples, known, 0.1)
+
+
+@wrong("offset_predictions", says="expected")
+def drops_a_repeated_row(training, test, damping):
+    return by_windows(training, test.distinct(), damping)
