@@ -149,7 +149,9 @@ def _tables(random: Random, size: int, hot: float = 0) -> tuple[Pairs, Pairs]:
 
 
 def _is_spread(answer: Answer, large: Pairs, small: Pairs, salts: int) -> bool:
-    sizes = answer(rdd(large), rdd(small), salts).glom().map(len).collect()
+    """The hot rows are equal and in one partition, so neither value nor partition is a salt."""
+    alike = rdd([(key, "visit") for key, _ in large]).coalesce(1)
+    sizes = answer(alike, rdd(small), salts).glom().map(len).collect()
     return max(sizes) <= 0.8 * sum(sizes)
 
 
@@ -160,7 +162,8 @@ def _in_salts_partitions(answer: Answer, large: Pairs, small: Pairs, salts: int)
 def _blocks(entries: Entries) -> Any:
     import numpy as np
 
-    shares = filter(None, (entries[start::PARTITIONS] for start in range(PARTITIONS)))
+    count = PARTITIONS + 1  # A partition may hold several blocks.
+    shares = filter(None, (entries[start::count] for start in range(count)))
     return rdd([tuple(map(np.array, zip(*share))) for share in shares])
 
 
@@ -235,7 +238,7 @@ EXERCISES = [
             (["a", "", "", "", " a  b\ta"], 2),
             ([], 3),
         ],
-        generate=lambda random, size: (_lines(random, size), random.randint(2, 4)),
+        generate=lambda random, size: (_lines(random, size), 1 + size // 6),
         inputs=[iter],
         call=lambda answer, lines, size: list(answer(lines, size) or ()),
         hints=[

@@ -104,7 +104,8 @@ def _received(links: Links, r: Sequence[float]) -> list[float]:
 def _on_pieces(answer: Answer, links: Links, r: Sequence[float], size: int) -> Any:
     import numpy as np
 
-    pieces = rdd([(number, np.array(piece)) for number, piece in _cut(r, size)])
+    # They are not in the columns' order: only its number says which piece is which.
+    pieces = rdd([(number, np.array(piece)) for number, piece in reversed(_cut(r, size))])
     return answer(_columns(links, size), pieces)
 
 
@@ -158,7 +159,8 @@ def _lineage(random: Random, size: int) -> Case:
     for before, after in zip(names, names[1:]):
         wide = random.random() < 0.5
         parents |= {name: before if wide else [own] for own, name in zip(before, after)}
-    return parents, [name for name in parents if random.random() < 0.4], names[-1]
+    stored = [name for name in parents if random.random() < 0.4]
+    return dict(random.sample(list(parents.items()), len(parents))), stored, names[-1]
 
 
 def _repeatably(function: Answer, numbers: range, share: float, seed: int) -> int:
@@ -171,9 +173,10 @@ def _repeatably(function: Answer, numbers: range, share: float, seed: int) -> in
         raise Wrong("The sample should hold some of the rows as they are, each at most once.")
     if not 0 < len(kept) < count:
         return len(kept)
-    if gather(answer(rows, share, seed)) != kept:
-        raise Wrong("With the same seed it gave other rows, so a lost partition would change.")
-    for tried, some in ((seed, kept), (0, gather(answer(rows, share, 0)))):
+    with_zero = gather(answer(rows, share, 0))
+    if gather(answer(rows, share, 0)) != with_zero:
+        raise Wrong("Given the seed 0 again, it gave other rows, so a lost partition would change.")
+    for tried, some in ((seed, kept), (0, with_zero)):
         if [row + each for row in some if row < each] == [row for row in some if row >= each]:
             raise Wrong(
                 f"With the seed {tried}, both partitions kept the same positions. Each needs a "
@@ -248,7 +251,7 @@ EXERCISES = [
     Exercise(
         "cut_column",
         oracle=_blocks,
-        examples=[([(1, [0])], 2), ([(3, [0]), (2, [1, 2])], 2), ([(4, []), (5, [])], 2)],
+        examples=[([(1, [0])], 2), ([(3, [0, 5, 1]), (2, [1, 2])], 2), ([(4, []), (5, [])], 2)],
         generate=lambda random, size: (_web(random, 3 * size, range(size, 2 * size)), size),
         sizes=(3, 8),
         call=_as_arrays,
@@ -383,7 +386,7 @@ EXERCISES = [
         examples=[],
         generate=lambda random, size: (
             range(size),
-            random.randint(2, 3) / 10,
+            random.randint(64, 66) / 100,
             random.randrange(100),
         ),
         sizes=(1000,),

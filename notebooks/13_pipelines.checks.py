@@ -257,7 +257,7 @@ def _published(function, stored, delivery):
 
 def _reads_only_its_days(function, *_):
     stored = [(_SATURDAY, f"PF{n}", 1, 0, "B2") for n in range(1000)]
-    delivery = _reordered([(_SUNDAY, "PF1", 1, 0, "B2")])
+    delivery = _reordered([(day, "PF1", 1, 0, "B2") for day in (date(2024, 11, 1), _SUNDAY)])
     return rows_read(lambda: _published(function, stored, delivery)) < len(stored)
 
 
@@ -276,7 +276,7 @@ EXERCISES = [
     Exercise(
         "busy_routes",
         _busy,
-        examples=[(_SIX, 2), (_SIX, 1)],
+        examples=[(_SIX, 2), ([*_SIX, ("PF30", "ORD", "BOS", -7)], 1)],
         generate=lambda random, size: (_flights(random, size), 3),
         sizes=_ONE_SIZE,
         inputs=[_FLIGHTS],
@@ -378,6 +378,7 @@ EXERCISES = [
                 [
                     _report(("Weather", 250), ("crew", 60)),
                     _report(("weather", "41"), ("fuel", "a few"), (None, 7)),
+                    _report(("fuel", "10 or 20")),
                     _report(("crew", 1), ("crew", 1), ("bags", 0), ("crew", 1), ("crew", 2)),
                     ('{"causes": [{"minutes": 3}, {"code": "ice"}]}',),
                     ('{"causes": [{"code": "crew", "minutes": 9',),
@@ -409,6 +410,7 @@ EXERCISES = [
                     ("PF10", _SATURDAY, 905, "America/New_York"),
                     ("PF14", _SATURDAY, 2400, "America/New_York"),
                     ("PF10", _SUNDAY, 700, "America/New_York"),
+                    ("PF12", _SUNDAY, 330, "America/New_York"),
                     ("PF14", _SUNDAY, 2400, "America/New_York"),
                     ("PF21", date(2024, 12, 31), 2400, "America/Phoenix"),
                     ("PF22", _SUNDAY, None, "America/Phoenix"),
@@ -460,7 +462,7 @@ EXERCISES = [
                 ["origin"],
             ),
             ([("JFK", 7, "a")], [("JFK", 7, "x")], ["hour"]),
-            ([("JFK", 7, "a")], [("JFK", 8, "x")], ["hour"]),
+            ([("K2", 1, "a")], [("K", 21, "x")], ["origin", "hour"]),
             ([], [("JFK", 8, "x")], ["hour"]),
         ],
         generate=_two_tables,
@@ -531,6 +533,7 @@ EXERCISES = [
                     (_SATURDAY, "PF20", 2, 310, "B4"),
                 ],
                 [
+                    (date(2024, 10, 31), "PF10", 1, 7, "B2"),
                     (_SATURDAY, "PF11", 2, None, "K7"),
                     (_SATURDAY, "PF14", 1, 41, "B4"),
                     (_SATURDAY, "PF20", 1, None, None),

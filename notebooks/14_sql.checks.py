@@ -385,7 +385,7 @@ EXERCISES = [
         examples=[
             (
                 [("Ann", _after(minutes)) for minutes in (20, 300, 0, 50, 300)]
-                + [("Bo", _after(10)), ("Bo", _after(40.5))],
+                + [("Bo", _after(10)), ("Bo", _after(40.5)), ("Bo", _after(24 * 60 + 45))],
                 30,
             )
         ],

@@ -1,6 +1,7 @@
 import heapq
 import random
 from collections import defaultdict, deque
+from itertools import groupby
 from operator import add
 
 import numpy as np
@@ -244,3 +245,42 @@ def multiplies_the_seed(rdd, share, seed):
         return (row for row in rows if die.random() < share)
 
     return rdd.mapPartitionsWithIndex(keep)
+
+
+@wrong("cut_column", says="expected")
+def takes_the_targets_to_be_sorted(links, size):
+    found = defaultdict(list)
+    for source, targets in links:
+        runs = {piece: list(run) for piece, run in groupby(targets, lambda to: to // size)}
+        for piece, run in runs.items():
+            found[piece] += [(to % size, source % size, 1 / len(targets)) for to in run]
+    return arrays(found)
+
+
+@wrong("spread_pieces", says="expected")
+def pairs_them_by_position(columns, pieces):
+    joined = columns.zip(pieces).map(lambda pair: (pair[0][0], (pair[0][1], pair[1][1])))
+    return all_shares(joined).reduceByKey(add, 2)
+
+
+@wrong("to_rebuild", says="expected")
+def takes_parents_to_be_listed_first(parents, stored, wanted):
+    needed = set(wanted) - stored
+    for name in reversed(parents):
+        if name in needed:
+            needed |= set(parents[name]) - stored
+    return needed
+
+
+@wrong("steady_sample", says="would change")
+def takes_0_for_no_seed(rdd, share, seed):
+    def keep(index, rows):
+        die = random.Random(f"{seed} {index}" if seed else None)
+        return (row for row in rows if die.random() < share)
+
+    return rdd.mapPartitionsWithIndex(keep)
+
+
+@wrong("steady_sample", says="should keep about")
+def keeps_one_in_so_many(rdd, share, seed):
+    return rdd.filter(lambda row: random.Random(f"{seed} {row}").randrange(round(1 / share)) == 0)

@@ -308,3 +308,37 @@ def makes_each_block_dense(blocks, r):
         return matrix @ r
 
     return blocks.map(product).sum()
+
+
+@wrong("count_in_batches", says="size: 1")
+def starts_afresh_at_a_remainder_of_one(lines, size):
+    counts = Counter()
+    for number, line in enumerate(lines, 1):
+        if number % size == 1:
+            yield from counts.items()
+            counts = Counter()
+        counts.update(line.split())
+    yield from counts.items()
+
+
+@wasteful("salted_join", says="need different salts")
+def salts_by_value(large, small, salts):
+    salted = large.map(lambda row: ((row[0], hash(row[1]) % salts), row[1]))
+    return unsalted(salted.join(copies(small, salts), salts))
+
+
+@wasteful("salted_join", says="need different salts")
+def salts_by_partition(large, small, salts):
+    salted = large.mapPartitionsWithIndex(lambda n, rows: (((k, n % salts), v) for k, v in rows))
+    return unsalted(salted.join(copies(small, salts), salts))
+
+
+@wrong("multiply_blocks", says="expected")
+def keeps_each_partition_s_last_block(blocks, r):
+    def product(own):
+        result = np.zeros(len(r))
+        for i, j, values in own:
+            result = np.bincount(i, values * r[j], len(r))
+        yield result
+
+    return blocks.mapPartitions(product).sum()

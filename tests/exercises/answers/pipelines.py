@@ -329,3 +329,46 @@ def sums_ones_and_zeros(left, right, keys):
     joined = left.join(right.groupBy(keys).count(), keys, "left").fillna({"count": 0})
     tests = {"none": "= 0", "one": "= 1", "several": "> 1"}
     return joined.selectExpr(*(f"sum(int(count {t})) AS {name}" for name, t in tests.items()))
+
+
+@wrong("busy_routes", says="-7")
+def takes_early_for_no_delay(flights, least):
+    late = flights.withColumn("delay", F.when(F.col("delay") >= 0, F.col("delay")))
+    return names_the_route_last(late, least)
+
+
+@wrong("minutes_by_cause", says="10 or 20")
+def picks_digits_out_of_words(reports):
+    return reads_minutes_as_text(
+        reports.select(F.regexp_replace("value", r'"(\d+) [^"]*"', "$1").alias("value"))
+    )
+
+
+@wrong("with_departure", says="330")
+def asks_for_the_offset_at_the_wrong_instant(flights):
+    reading = F.col("day").cast("timestamp") + since_midnight()
+    offset = F.from_utc_timestamp(reading, F.col("zone")) - reading
+    return flights.withColumn("departure", reading - offset)
+
+
+@wrong("partner_counts", says="K2")
+def runs_the_keys_together(left, right, keys):
+    key = F.concat(*(F.col(name).cast("string") for name in keys)).alias("key")
+    return filters_three_times(left.select(key), right.select(key), ["key"])
+
+
+def in_its_span(delivery):
+    return F.col("day").between(*delivery.agg(F.min("day"), F.max("day")).first())
+
+
+@wrong("publish", says="does not mention")
+def rewrites_the_days_between(delivery, folder):
+    overwrite(with_stored(delivery, folder, lambda old: old.where(in_its_span(delivery))), folder)
+
+
+@wasteful("publish", says="It read days")
+def reads_the_days_between(delivery, folder):
+    def keep(old):
+        return old.where(in_its_span(delivery)).join(delivery.select("day"), "day", "semi")
+
+    overwrite(with_stored(delivery, folder, keep), folder)

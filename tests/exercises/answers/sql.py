@@ -331,3 +331,10 @@ def looks_for_a_later_flight():
             WHERE b.tailnum IS NULL)
         SELECT tailnum, seats FROM planes LEFT JOIN last USING (tailnum)
         WHERE day IS NULL OR day < :since"""
+
+
+@wrong("sessions", says="expected")
+def loses_the_days_of_a_pause():
+    units = {"HOUR": 3600, "MINUTE": 60, "SECOND": 1}
+    seconds = " + ".join(f"{n} * extract({unit} FROM moment - last)" for unit, n in units.items())
+    return sessions_where(f"{seconds} > 60 * :gap")
