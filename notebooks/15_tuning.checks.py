@@ -15,6 +15,7 @@ _ORDERS = frame("id long, day int, shop int, customer int, code string, cents in
 _SHOPS = frame("shop int, region string")
 _CUSTOMERS = frame("customer int, card string")
 _CODES = ["tea-1", "Tea-22", "JAM-3-b", "jam", "a.b-7", "oat_x-9", "-5"]
+_ODD_CODES = [None, "", "CAFÉ 2 -1"]
 _FEW_SHOPS = [(1, "north"), (2, "north"), (3, "east"), (9, "west")]
 
 
@@ -177,7 +178,7 @@ EXERCISES = [
         "with_cards",
         _cards,
         examples=[
-            ([_order(1), _order(2, customer=0), _order(3, customer=8)], [(0, "a"), (9, "b")])
+            ([_order(0), _order(2, customer=0), _order(3, customer=8)], [(0, "a"), (9, "b")])
         ],
         generate=_with_customers,
         sizes=(12,),
@@ -213,7 +214,7 @@ EXERCISES = [
     Exercise(
         "with_family",
         _families,
-        examples=[([_order(id, code=code) for id, code in enumerate([*_CODES, None, ""])],)],
+        examples=[([_order(id, code=code) for id, code in enumerate([*_CODES, *_ODD_CODES])],)],
         generate=lambda random, size: (_orders(random, size),),
         sizes=(12,),
         large=lambda random, size: (_orders(random, size, [f"Tea-{n}" for n in range(size)]),),
@@ -294,7 +295,7 @@ EXERCISES = [
     Exercise(
         "executor_plan",
         _plan,
-        examples=[(10, 16, 65_536), (4, 4, 5120), (3, 15, 8192), (2, 2, 2048)],
+        examples=[(10, 16, 65_536), (4, 5, 5120), (3, 15, 8192), (2, 2, 16_384)],
         generate=lambda random, size: (size, random.randint(2, 64), 1024 * random.randint(16, 90)),
         compare=_within_a_megabyte,
         mistakes={
@@ -311,7 +312,14 @@ EXERCISES = [
         "best_sellers",
         _best,
         examples=[
-            ([_order(code="tea-1"), _order(shop=2, code="JAM-2"), _order(shop=4)], _FEW_SHOPS),
+            (
+                [
+                    *(_order(shop, shop=shop, code="tea-1") for shop in (1, 3, 4)),
+                    _order(5, shop=2, code="JAM-2"),
+                    _order(6, shop=3, code="toast-3", cents=200),
+                ],
+                _FEW_SHOPS,
+            ),
         ],
         generate=lambda random, size: (_orders(random, size, _CODES), _FEW_SHOPS),
         sizes=(30,),

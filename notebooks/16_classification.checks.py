@@ -47,6 +47,12 @@ def _late(random, chance=0.3):
     return float(random.random() < chance)
 
 
+def _predictions(random, size):
+    """Every kind of row is there."""
+    rows = [(1.0, 1.0), (1.0, 0.0), (1.0, 0.0), (0.0, 1.0), (0.0, 0.0)]
+    return (rows + [(_late(random), _late(random)) for _ in range(size - len(rows))],)
+
+
 def _timetables(random, size):
     """Tuples, which are not shrunk: each try costs several jobs."""
 
@@ -55,7 +61,7 @@ def _timetables(random, size):
             id,
             carrier,
             ["EWR", "JFK", "LGA"][id // 4 % 3],
-            random.randrange(24),
+            random.randrange(24) if id else 0,
             random.randrange(999),
         )
 
@@ -155,11 +161,11 @@ EXERCISES = [
         "scorecard",
         _scores,
         examples=[
-            ([(1.0, 1.0), (1.0, 0.0), (1.0, 0.0), (0.0, 1.0), (0.0, 0.0)],),
+            ([(1.0, 1.0), (0.0, 0.0)],),
             ([(1.0, 0.0), (0.0, 0.0)],),
             ([(0.0, 1.0)],),
         ],
-        generate=lambda random, size: ([(_late(random), _late(random)) for _ in range(size)],),
+        generate=_predictions,
         sizes=(20,),
         inputs=[_PREDICTED],
         valid=bool,
@@ -207,7 +213,12 @@ EXERCISES = [
         _records,
         examples=[
             ([(1, "AL", 1, 1.0), (2, "AL", 1, 0.0), (3, "AL", 4, 0.0), (4, "BZ", 4, 1.0)],),
-            ([(1, "AL", 1, 1.0), (2, "AL", 2, 0.0), (3, "AL", 2, 0.0), (4, "AL", 3, 1.0)],),
+            (
+                [
+                    *[(1, "AL", 1, 1.0), (2, "AL", 2, 0.0), (3, "AL", 2, 0.0), (4, "AL", 3, 1.0)],
+                    *[(5, "BZ", 0, 0.0), (6, "BZ", 400, 1.0)],
+                ],
+            ),
         ],
         generate=_history,
         sizes=(24,),
@@ -253,7 +264,7 @@ EXERCISES = [
         "cheapest_cut",
         _cheapest,
         examples=[
-            ([(0.0, 10), (1.0, 30), (0.0, 40), (1.0, 70)], 4, 1),
+            ([(0.0, 10), (0.0, 20), (1.0, 30), (1.0, 70)], 4, 1),
             ([(0.0, 100), (1.0, 100)], 1, 2),
             ([(1.0, 0), (0.0, 50)], 3, 1),
         ],

@@ -70,11 +70,18 @@ def _rank_error(numbers, guess, q, sides=(bisect_left, bisect_right)):
     return 0 if low <= q <= high else min(abs(q - low), abs(q - high))
 
 
+def _guessed(random, size):
+    """In the small cases, the guess is below every number, above every one, and among them."""
+    numbers = [random.randrange(-size, size) // 3 for _ in range(size)]
+    usual = random.randrange(-2, 2), random.choice([0.1, 0.9])
+    return numbers, *{4: (-9, 0.1), 12: (9, 0), 40: (0, 1)}.get(size, usual)
+
+
 EXERCISES = [
     Exercise(
         "signature",
         _signature,
-        examples=[({1, 2, 3}, [(1, 0), (_PRIME - 1, 5)]), ({7}, [(2, 1), (1, 0), (2, 1)])],
+        examples=[({0, 2, 3}, [(1, 0), (_PRIME - 1, 5)]), ({7}, [(2, 1), (1, 0), (2, 1)])],
         generate=_hashed,
         ordered=True,
         tolerance=0,
@@ -136,7 +143,7 @@ EXERCISES = [
     Exercise(
         "distinct_estimate",
         _estimate,
-        examples=[(["a", "a", "", "a"], 3), (["a", "b", "c", "c", "b", "a"], 3), ([], 3)],
+        examples=[(["a", "a", "", "a"], 3), (["a", "b", "c"] * 4, 3), ([], 3)],
         generate=lambda random, size: ([random.randrange(size) for _ in range(size)], 8),
         inputs=[rdd],
         mistakes={
@@ -154,11 +161,7 @@ EXERCISES = [
         "rank_error",
         _rank_error,
         examples=[([1, 2, 2, 9], 2, 0.5), ([1, 2, 2, 9], 2, 0.75), ([1, 2, 2, 9], 2.5, 0.25)],
-        generate=lambda random, size: (
-            [random.randrange(-size, size) // 3 for _ in range(size)],
-            random.randrange(-2, 2),
-            random.choice([0.1, 0.9]),
-        ),
+        generate=_guessed,
         inputs=[rdd],
         valid=lambda numbers, guess, q: bool(numbers),
         mistakes={
@@ -176,7 +179,7 @@ EXERCISES = [
         _rules,
         examples=[
             ([["tea", "jam"], ["jam", "tea", "tea"], ["tea"], [], ["oat"]], 2, 1.5),
-            ([["tea", "jam"], ["tea", "jam"], ["oat", "egg"], []], 1, 2),
+            ([[9, 10], [9, 10], [0, 7], []], 1, 2),
         ],
         # No lift that these few baskets can give is so near to the limit that rounding matters.
         generate=lambda random, size: (_baskets(random, size), size // 10 + 1, 1.3001),

@@ -94,9 +94,9 @@ def _launch(random, size):
 
 
 def _carriers(random, size):
-    codes = [None, "PF", "pf", "GL", "G.", "O'", "TN"]
+    codes = [None, "PF", "pf", "GL", "G.", "O'", "TN", "KLM"]
     names = {"PF": "Puffin Air", "G.": "Puffin Air", "O'": "O'Air", "AU": "Auk Airways"}
-    names |= {f"C{n}": f"Airline {n}" for n in range(size // 1000)}
+    names |= {"KL": "KLM"} | {f"C{n}": f"Airline {n}" for n in range(size // 1000)}
     return [(random.choice(codes), random.choice([None, 5])) for _ in range(size)], names
 
 
@@ -118,11 +118,11 @@ def _december(random, size):
     return rows, [date(2024, 12, 25), date(2025, 1, 1), random.choice(days)]
 
 
-_VERSIONED = "day int, flight string, gate string, delay int"
+_VERSIONED = "day int, flight string, gate string, delay int, stand string"
 
 
 def _differences(old, new, keys, differ=lambda was, now: was != now):
-    names = ["day", "flight", "gate", "delay"]
+    names = ["day", "flight", "gate", "delay", "stand"]
 
     def by_key(rows):
         records = (dict(zip(names, row)) for row in rows)
@@ -139,7 +139,7 @@ def _differences(old, new, keys, differ=lambda was, now: was != now):
 
 def _two_runs(random, size):
     def values():
-        return random.choice([None, "", "A1", "a1"]), random.choice([None, 0, 20])
+        return map(random.choice, ([None, "", "A1", "a1"], [None, -1, 0, 20], [None, "A1"]))
 
     old = [(n % 3, f"PF{n // 3}", *values()) for n in range(size)]
     new = [row if random.random() < 0.5 else (*row[:2], *values()) for row in old]
@@ -179,7 +179,7 @@ EXERCISES = [
         _understood,
         examples=[
             ("main.py", ["in.csv", "out"], ["a.zip"], {"spark.master": "yarn"}),
-            ("main.py", [], ["a.zip", "b.zip"], {}),
+            ("main.py", [], ["a.zip", "b.zip", "my code.zip"], {}),
             ("main.py", [], [], {"spark.master": "local[2]", "spark.app.name": "by night"}),
             ("main.py", ["--column", "delay"], [], {}),
         ],
@@ -204,7 +204,10 @@ EXERCISES = [
     Exercise(
         "count_by_name",
         _by_name,
-        examples=[([("PF", 20), ("PF", 20), ("GL", 5)], {"PF": "Puffin Air"}), ([("PF", 0)], {})],
+        examples=[
+            ([("PF", 20), ("PF", 20), ("GL", 5)], {"PF": "Puffin Air", "GL": "Gull Lines"}),
+            ([("PF", 0)], {}),
+        ],
         generate=_carriers,
         sizes=_ONE_SIZE,
         inputs=[frame("carrier string, delay int")],
@@ -266,18 +269,20 @@ EXERCISES = [
         examples=[
             (
                 [
-                    (1, "PF10", None, None),
-                    (1, "PF11", "K7", None),
-                    (1, "PF12", "B2", 5),
-                    (1, "PF14", None, None),
-                    (1, "PF15", "B2", 5),
+                    (1, "PF10", None, None, None),
+                    (1, "PF11", "K7", None, "K7"),
+                    (1, "PF12", "B2", 5, "B2"),
+                    (1, "PF13", "C4", None, None),
+                    (1, "PF14", None, None, None),
+                    (1, "PF15", "B2", 5, "B3"),
                 ],
                 [
-                    (1, "PF10", None, None),
-                    (1, "PF11", "K7", 0),
-                    (1, "PF12", None, 6),
-                    (2, "PF15", "B2", 5),
-                    (2, "PF20", None, None),
+                    (1, "PF10", None, None, None),
+                    (1, "PF11", "K7", 0, "K7"),
+                    (1, "PF12", None, 6, "B3"),
+                    (1, "PF13", None, None, "C4"),
+                    (2, "PF15", "B2", 5, "B3"),
+                    (2, "PF20", None, None, None),
                 ],
                 ["day", "flight"],
             )
@@ -287,7 +292,7 @@ EXERCISES = [
         sizes=_ONE_SIZE,
         inputs=[
             frame(_VERSIONED),
-            lambda rows: frame(_VERSIONED)(rows).select("delay", "gate", "flight", "day"),
+            lambda rows: frame(_VERSIONED)(rows).select("stand", "delay", "gate", "flight", "day"),
         ],
         returns="DataFrame",
         valid=lambda old, new, keys: len(keys) == 2,

@@ -15,7 +15,7 @@ _TIMES = ("due", "hour")
 _OUTCOMES = ["cancelled", "on time", "weather", "knock-on", "own"]
 # The clocks went forward in New York on the morning of the second day.
 _START = datetime(2013, 3, 9)
-_NAMES = [("AL", "Albatross Air"), ("BZ", "O'Buzzard"), ("DO", "Dodo")]
+_NAMES = [("AL", "Albatross Air"), ("BZ", "O'Buzzard"), ("DO", "Dodo"), ("EM", "Emu")]
 
 
 def _text(*names):
@@ -64,7 +64,7 @@ def _raw_flights(random, size):
         (
             random.choice(["AL", "al ", " BZ"]),
             str(random.randrange(size)),
-            random.choice(["N1", "n2 ", "NA", "", " na", "NA1"]),
+            random.choice(["N1", "n2 ", "NA", "", " na", "NA1", " ", "N 1"]),
             random.choice(["EWR", "jfk", "LGA "]),
             random.choice([_hour(4), _hour(28), _hour(52), _hour(random.randrange(72)), "NA"]),
             random.choice(["0", "5", "30", "59", "59", "NA"]),
@@ -85,8 +85,11 @@ def _bad(raw, broken=200, tidy=set):
 
 
 def _raw_weather(random, size):
-    readings = [["0", "0", "0", "NA", "0.01"], ["10", "10", "2", "NA", "1.75"], ["9", "NA", "24.9"]]
-    readings[2] += ["25", "100", "200", "1048.4"]
+    readings = [
+        ["0", "0", "0.00", "NA", "0.01"],
+        ["10", "10", "10", "2", "NA", "1.75", "0"],
+        ["9", "NA", "24.9", "25", "100", "200", "200.4", "1048.4"],
+    ]
     hours = ((random.choice(["EWR", "JFK"]), _hour(random.randrange(size))) for _ in range(size))
     return ([(*hour, *map(random.choice, readings)) for hour in hours],)
 
@@ -116,7 +119,7 @@ def _departures(random, size):
     flights = [
         _flight(
             180 * random.randrange(16) + random.choice([0, 0, 1, 59]),
-            random.choice([None, 0, 15, 16, 60, 60]),
+            random.choice([None, -20, 0, 15, 16, 16, 60, 60]),
             random.choice(tails),
             random.choice(["EWR", "JFK"]),
             random.choice(["AL", "BZ"]),
@@ -177,6 +180,7 @@ EXERCISES = [
                     ("al ", "1", "n1", "ewr", _hour(4), "30", "-2"),
                     ("BZ", "2", "NA", "JFK", _hour(52), "0", "NA"),
                     ("BZ", "3", "", "JFK", "soon", "0", "5"),
+                    ("BZ", "4", "N2", "JFK", _hour(5), "half", "5"),
                 ],
             )
         ],
@@ -286,9 +290,10 @@ EXERCISES = [
             (
                 [
                     *(_ended(outcome) for outcome in ("own", "weather", "cancelled")),
-                    *(_ended(outcome, "CO") for outcome in ("own", "on time")),
+                    *(_ended(outcome, "CO") for outcome in ("own", "on time") * 2),
                     *(_ended(outcome, "BZ") for outcome in ("own", "own")),
                     *(_ended(outcome, "DO") for outcome in ("on time", "cancelled")),
+                    *(_ended(outcome, "EM") for outcome in ("on time", "on time")),
                 ],
                 _NAMES,
                 2,
@@ -319,8 +324,9 @@ EXERCISES = [
                 ],
                 50,
             ),
-            (  # As floats, 29 / 50 * 100 is less than 58.
-                [_ended("own")] * 29 + [_ended("on time")] * 21,
+            (  # As floats, 29 / 50 * 100 is less than 58. And 11 of 19 only rounds to it.
+                [_ended("own" if n < 29 else "on time") for n in range(50)]
+                + [_ended("own" if n < 11 else "on time", day=1) for n in range(19)],
                 58,
             ),
         ],

@@ -86,3 +86,38 @@ wrong("bad_spells", says="exactly")(
     lambda rows, percent: spells(rows, f"100 * bad > {percent} * n")
 )
 wrong("bad_spells", says="wrong")(lambda rows, p: spells(rows, f"100 * bad >= {p} * n", "true"))
+
+
+@wrong("clean_flights", says="crashes")
+def expects_only_na_for_a_bad_minute(raw):
+    minutes = raw.withColumn("minute", F.expr("int(nullif(minute, 'NA'))"))
+    return cleaned(minutes).distinct()
+
+
+@wrong("clean_flights", says="N 1")
+def removes_every_space(raw):
+    return cleaned(raw.withColumn("tailnum", F.translate("tailnum", " ", ""))).distinct()
+
+
+@wrong("bad_hours", says="wrong")
+def takes_no_visibility_for_missing(raw):
+    return bad(raw.replace("0", "NA", "visib"), "BETWEEN 25 AND 200").distinct()
+
+
+@wrong("bad_hours", says="200.4")
+def cuts_the_wind_to_a_whole_number(raw):
+    return bad(raw, ">= 25 AND floor(double(wind_speed)) <= 200").distinct()
+
+
+@wrong("with_outcomes", says="-20")
+def takes_early_for_late(flights, hours):
+    rows = causes(flights.withColumns({"signed": F.col("delay"), "delay": F.abs("delay")}), hours)
+    return rows.drop("delay").withColumnRenamed("signed", "delay")
+
+
+@wrong("league_table", says="wrong")
+def has_null_for_a_share_of_zero(outcomes, airlines, least):
+    return league(outcomes, airlines, least).withColumn("late", F.nullif("late", F.lit(0.0)))
+
+
+wrong("bad_spells", says="58")(lambda rows, p: spells(rows, f"round(100 * bad / n) >= {p}"))

@@ -179,3 +179,33 @@ def unites_two_groupings(predictions):
     )
     counts = {row[:2]: row[2] for row in right.union(mistaken).collect()}
     return shares(lambda *kind: counts.get(kind, 0))
+
+
+@wrong("scorecard", says="wrong")
+def no_precision_without_a_false_alarm(predictions):
+    count = counter(predictions, "late", "prediction")
+    return shares(count) | ({} if count(0, 1) else {"precision": None})
+
+
+@wrong("feature_steps", says="hour")
+def takes_zero_for_missing(categories, numbers):
+    pipeline = steps(categories, numbers)
+    for imputer in pipeline.getStages()[: len(numbers)]:
+        imputer.setMissingValue(0)
+    return pipeline
+
+
+@wrong("with_record", says="400")
+def looks_back_a_year(flights):
+    year = Window.partitionBy("carrier").orderBy("day").rangeBetween(-365, -1)
+    return flights.withColumn("record", F.avg("late").over(year))
+
+
+@wrong("cheapest_cut", says="wrong")
+def takes_no_cost_for_none_yet(scored, miss, alarm):
+    rows, best, lowest = counts(scored), None, None
+    for cut in range(102):
+        cost = sum(n * (alarm * (1 - late) if r >= cut else miss * late) for late, r, n in rows)
+        if not lowest or cost < lowest:
+            best, lowest = cut, cost
+    return best

@@ -180,3 +180,33 @@ def joins_column_by_column(old, new, keys):
     found = reduce(lambda a, b: a.union(b), others, first).toDF(*keys, "name").groupBy(*keys)
     changed = found.agg(F.lit("changed"), F.sort_array(F.collect_list("name")))
     return in_three_parts(old, new, keys, lambda a, b: F.lit(False)).union(changed)
+
+
+@wrong("submit_command", says="my code.zip")
+def takes_spaces_for_gaps_between_archives(script, arguments, archives, settings):
+    return joins_each_option_to_its_value(script, arguments, " ".join(archives).split(), settings)
+
+
+@wrong("count_by_name", says="other")
+def always_has_a_row_for_the_others(flights, names):
+    known = F.coalesce(F.col("carrier").isin(list(names)), F.lit(False))
+    others = flights.where(~known).agg(F.lit("other"), F.count("*"))
+    return chains_conditions(flights.where(known), names).union(others)
+
+
+@wrong("count_by_name", says="KLM")
+def takes_a_code_for_a_name(flights, names):
+    named = flights.replace(names, subset="carrier") if names else flights
+    return chains_conditions(named, {name: name for name in names.values()})
+
+
+@wrong("differences", says="wrong")
+def lists_the_columns_as_new_has_them(old, new, keys):
+    changed = F.filter(F.lit(new.columns), lambda name: F.array_contains("columns", name))
+    return joins_three_times(old, new, keys).withColumn("columns", changed)
+
+
+@wrong("differences", says="wrong")
+def trusts_a_hash_that_skips_nulls(old, new, keys):
+    was, now = (table.select(*keys, F.xxhash64(*old.columns).alias("hash")) for table in (old, new))
+    return joins_three_times(old, new, keys).join(was.join(now, [*keys, "hash"]), keys, "anti")

@@ -145,3 +145,25 @@ def leaves_out_the_top_of_the_range(numbers, guess, q):
     low = numbers.map(lambda number: number < guess).mean()
     high = numbers.map(lambda number: number <= guess).mean()
     return 0 if low <= q < high else q - high if q > high else abs(low - q)
+
+
+@wrong("signature", says="wrong")
+def takes_a_hash_of_zero_for_none(items, functions):
+    return [min(filter(None, ((a * x + b) % PRIME for x in items))) for a, b in functions]
+
+
+@wrong("distinct_estimate", says="wrong")
+def drops_repeats_only_on_the_driver(values, k):
+    lowest = values.map(point).mapPartitions(lambda points: sorted(points)[:k])
+    return estimate(sorted(set(lowest.collect())), k)
+
+
+@wrong("rank_error", says="crashes")
+def needs_a_number_above_the_guess(numbers, guess, q):
+    above = numbers.filter(lambda n: n > guess).map(lambda n: 1).reduce(add) / numbers.count()
+    return max(0, shares(numbers, lambda n: n < guess)[0] - q, q - 1 + above)
+
+
+@wrong("strong_rules", says="wrong")
+def turns_the_items_into_text(baskets, least, lift):
+    return rules(baskets.map(lambda items: list(map(str, items))), least, lift)

@@ -203,3 +203,35 @@ def salts_at_random(orders, customers):
     copies = customers.withColumn("salt", F.explode(F.sequence(F.lit(0), F.lit(7))))
     salted = orders.withColumn("salt", (F.rand(1) * 8).cast("int"))
     return salted.join(copies, ["customer", "salt"], "left").drop("salt")
+
+
+@wrong("with_cards", says="wrong")
+def takes_a_guest_for_customer_zero(orders, customers):
+    keyed = orders.withColumn("key", F.coalesce("customer", -F.col("id")))
+    return keyed.join(customers.withColumnRenamed("customer", "key"), "key", "left").drop("key")
+
+
+@wrong("with_family", says="CAFÉ")
+def keeps_only_ascii_words(orders):
+    return orders.withColumn("family", F.lower(F.regexp_extract("code", r"^[\w.]*", 0)))
+
+
+@wrong("executor_plan", says="wrong")
+def takes_all_five_cores(machines, cores, mb):
+    return plan(machines, cores, mb, 384, 1) | {"cores": 5 if cores >= 5 else cores - 1}
+
+
+@wrong("executor_plan", says="wrong")
+def rounds_the_heap(machines, cores, mb):
+    share = (mb - 1024) / max(1, (cores - 1) // 5)
+    return plan(machines, cores, mb, 384, 1) | {"heap_mb": round(min(share / 1.1, share - 384))}
+
+
+@wrong("best_sellers", says="wrong")
+def matches_the_most_of_any_region(orders, shops):
+    rows = takings(orders, shops)
+    most = rows.groupBy("region").agg(F.max("cents").alias("cents")).select("cents")
+    totals = rows.groupBy("region").agg(F.sum("cents").alias("total"))
+    best = rows.join(most, "cents", "semi").groupBy("region", "cents")
+    best = best.agg(F.min("family").alias("family")).join(totals, "region")
+    return best.selectExpr("region", "family", "cents", "cents / total AS share")
