@@ -92,6 +92,12 @@ def _top(counts: list[tuple[str, int]], k: int) -> list[tuple[str, int]]:
     return sorted(sorted(counts), key=lambda row: row[1], reverse=True)[:k]
 
 
+def _reads_once(function: Answer, lines: list[str]) -> bool:
+    read, blanks = (labkit.context().accumulator(0) for _ in range(2))
+    function(rdd(lines).map(lambda line: read.add(1) or line), blanks).count()
+    return read.value <= len(lines)
+
+
 def _with_accumulator(function: Answer, lines: Any) -> dict[str, Any]:
     """The words in order, and the accumulator's value after one action on them."""
     blanks = labkit.context().accumulator(0)
@@ -337,6 +343,10 @@ EXERCISES = [
         inputs=[rdd],
         returns="RDD",
         call=_with_accumulator,
+        rules={
+            "It reads the text twice. The point of an accumulator is to count in the pass that "
+            "you were making anyway.": _reads_once
+        },
         hints=[
             "Define a function inside yours that takes one line, and give it to `flatMap`.",
             "That function splits the line, calls `blanks.add(1)` if there are no words, and "

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from random import Random
 from typing import Any
 
@@ -95,8 +96,10 @@ def _judged(generate: Any, src: Any, dst: Any, *arguments: Any, nearer: Any = 0)
 
         _, send, merge = answer(*arguments)
         edges = (EdgeTriplet(n, n + 1, n, src(n), dst) for n in range(1, 200))
-        floods = list(zip(*([message for _, message in _sent(send, edge)] for edge in edges)))
-        return len(floods) <= 2 and all(len(repr(_merged(f, merge))) < 200 for f in floods)
+        sent = [[message for _, message in islice(_sent(send, edge), 3)] for edge in edges]
+        return max(map(len, sent)) <= 2 and all(
+            len(repr(_merged(flood, merge))) < 200 for flood in zip(*sent)
+        )
 
     def keeps_quiet(answer: Answer, *_: Any) -> bool:
         from labkit.graph import EdgeTriplet

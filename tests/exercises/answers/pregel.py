@@ -292,3 +292,15 @@ def holds_each_share_to_the_tolerance(tol):
 @wrong("community_program", says="expected")
 def takes_label_zero_for_no_votes():
     return lambda id, label, votes: elects(id, None, votes) or label, ballots, add
+
+
+@wasteful("ways_program", says="one message at most")
+def sends_each_way_by_itself():
+    def send(e):
+        hops, ways = e.srcAttr
+        return [(e.dstId, (hops + 1, 1))] * ways if hops + 1 < e.dstAttr[0] else []
+
+    def merge(a, b):
+        return (a[0], a[1] + b[1]) if a[0] == b[0] else min(a, b)
+
+    return lambda id, known, message: merge(known, message), send, merge

@@ -270,3 +270,8 @@ def puts_the_commonest_first(lines, k):
 def ignores_digits(lines, k):
     found = families(lines, lambda word: sorted(filter(str.isalpha, word)))
     return found.filter(lambda family: family[0][1:]).takeOrdered(k, largest_first)
+
+
+@wasteful("words_and_blanks", says="reads the text twice")
+def counts_in_a_pass_of_its_own(lines, blanks):
+    return lines.flatMap(find) + lines.filter(lambda line: blanks.add(int(not find(line))))
