@@ -343,7 +343,7 @@ EXERCISES = [
     Exercise(
         "page_rank_by_joins",
         oracle=_rank_rows,
-        examples=[(_links(_RING), 0.8, 1), (_links(_DEAD_END), 0.8, 2)],
+        examples=[(_links(_RING), 0.8, 1), (_links(_DEAD_END), 0.8, 2), (_links(_RING), 0.8, 0)],
         generate=lambda random, size: (_links(_edges(random, size)), 0.85, 2),
         sizes=(12,),
         valid=lambda links, *_: _is_whole(links),

@@ -144,6 +144,11 @@ def _genre_counts(films: Rows, name: str | None) -> Rows:
     return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
+def _with_extras(films: Rows) -> Rows:
+    """Casts so large that their pairs far outnumber their people."""
+    return [(*film, [*cast, *(f"Extra {n}" for n in range(6))]) for *film, cast in films]
+
+
 def _shared(films: Rows, one: str, other: str, genre: str, need: Callable[..., bool] = all) -> Rows:
     return sorted(
         (title,)
@@ -430,7 +435,7 @@ EXERCISES = [
             "args={'one': one, ...} and films=films.",
         ],
         call=requiring({"SparkSession.sql": "Write this one in SQL, and run it with `spark.sql`."}),
-        large=lambda rng, size: (_films(rng, size // 2), "Al", "Bo", "Crime"),
+        large=lambda rng, size: (_with_extras(_films(rng, size // 2)), "Al", "Bo", "Crime"),
     ),
     Exercise(
         "first_films",

@@ -312,7 +312,7 @@ EXERCISES = [
     Exercise(
         "settled_ranks",
         oracle=_ranks,
-        examples=[([(0, [1, 2]), (1, [2]), (2, [0])], 3, 1)],
+        examples=[([(0, [1, 2]), (1, [2]), (2, [0])], 3, rounds) for rounds in (1, 0)],
         generate=lambda random, size: (_web(random, size), size, 2),
         sizes=(7,),
         valid=lambda links, n, rounds: len(links) == n,

@@ -319,7 +319,7 @@ EXERCISES = [
     Exercise(
         "ranks_in_pieces",
         oracle=_ranks,
-        examples=[(_TWO_PIECES, 2, 1)],
+        examples=[(_TWO_PIECES, 2, 1), (_TWO_PIECES, 2, 0)],
         generate=lambda random, size: (_web(random, 3 * size), size, 2),
         sizes=(3,),
         labels=["links", "size", "rounds"],

@@ -9,7 +9,7 @@ from typing import Any
 
 import labkit
 from labkit.exercises import attempt, frames
-from labkit.exercises.inputs import MANY_ROWS
+from labkit.exercises.inputs import MANY_ROWS, PARTITIONS
 from labkit.exercises.model import Answer, Case, Cost, Exercise
 from labkit.exercises.values import gather, spark_kind
 from labkit.spark.internals import watching_shuffles
@@ -24,6 +24,8 @@ SAME_EVERYWHERE = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
     "spark.sql.shuffle.partitions": "4",
+    # Files and ranges would otherwise be cut into as many partitions as there are cores.
+    "spark.sql.leafNodeDefaultParallelism": str(PARTITIONS),
 }
 measuring = threading.RLock()  # A trace sees the jobs of every thread.
 

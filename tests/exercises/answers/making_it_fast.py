@@ -342,3 +342,8 @@ def keeps_each_partition_s_last_block(blocks, r):
         yield result
 
     return blocks.mapPartitions(product).sum()
+
+
+@wrong("settled_ranks", says="rounds: 0")
+def always_takes_a_round(links, n, rounds):
+    return iterate(links.reduceByKey(add, 2), n, max(rounds, 1), jump(n), parts=2)

@@ -251,3 +251,21 @@ def gives_an_empty_cast_a_debut(films):
 @wrong("closest_partners", says="'ed'")
 def takes_names_in_any_case_for_one(films):
     return joins_the_roles_to_themselves(films).where("lower(name) != lower(partner)")
+
+
+def exploding(films, one, other, genre, names, tests):
+    views = " ".join(f"LATERAL VIEW explode(`cast`) AS {name}" for name in names)
+    query = f"""SELECT title FROM {{films}} {views} LATERAL VIEW explode(genres) AS g
+        WHERE g = :genre GROUP BY title HAVING {tests} ORDER BY title"""
+    args = {"one": one, "other": other, "genre": genre}
+    return films.sparkSession.sql(query, args=args, films=films)
+
+
+@fair("couple_films")
+def gives_each_person_a_row(*arguments):
+    return exploding(*arguments, "a", "any(a = :one) AND any(a = :other)")
+
+
+@wasteful("couple_films", says="copied many times")
+def pairs_everyone_in_every_cast(*arguments):
+    return exploding(*arguments, "ab", "any(a = :one AND b = :other)")
