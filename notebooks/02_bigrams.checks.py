@@ -7,6 +7,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
+import labkit
 from labkit.exercises import generators
 from labkit.exercises.inputs import rdd
 from labkit.exercises.methods import is_lazy, uses
@@ -87,7 +88,9 @@ def _sums_once(function: Answer, *_: Any) -> bool:
 
 def _shares_out_the_words(function: Answer, *_: Any) -> bool:
     lines = [f"w{n} a" for n in range(60)]
-    return max(function(rdd(lines), 2).glom().map(len).collect()) < 100
+    with labkit.trace() as trace:
+        sizes = function(rdd(lines), 2).glom().map(len).collect()
+    return max(sizes) < 100 and all(stage.partitions > 1 for stage in trace.stages)
 
 
 def _by_pairs(function: Answer, lines: list[str], partitions: int) -> Any:

@@ -151,7 +151,8 @@ def _ratings(rng: Random, size: int) -> Rows:
 
 
 def _minutes(duration: str) -> int:
-    return int(duration.split()[0])
+    number, unit = duration.split()
+    return int(number) // {"minutes": 1, "seconds": 60}[unit]
 
 
 def _windows(ratings: Rows, width: str) -> Rows:
@@ -194,7 +195,7 @@ def _lateness(rng: Random, size: int) -> Case:
 
 def _just_past_the_delay(rng: Random, size: int) -> Case:
     """The 34 closes the window of the 25, as it would not if the wait were any longer than 4."""
-    return ((*rng.choices(range(30), k=6 * size), 25, 34),), "10 minutes", "3 minutes"
+    return ((*rng.choices(range(30), k=6 * size), 25, 34),), "10 minutes", "180 seconds"
 
 
 def _final(deliveries: Deliveries, width: str, delay: str) -> Rows:

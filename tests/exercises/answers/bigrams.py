@@ -315,3 +315,9 @@ def draws_before_it_looks(model, word, length, rng):
         return rng.choices(list(stripe), list(stripe.values()))[0]
 
     return f"{word} {walk(model, choose(model[word]), length - 1, choose)}" if length > 1 else word
+
+
+@wasteful("pair_frequencies", says="went to one partition")
+def sorts_in_one_task(lines, partitions):
+    counts = with_totals(lines).reduceByKey(add, partitions)
+    return counts.sortByKey(numPartitions=1).mapPartitions(divide).repartition(partitions)

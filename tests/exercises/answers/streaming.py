@@ -158,3 +158,9 @@ def appends_each_batch_by_hand(ratings, output, checkpoint):
         lambda batch, _: batch.write.parquet(output, "append")
     )
     return writer.start(checkpointLocation=checkpoint)
+
+
+@wrong("final_counts", says="180 seconds")
+def takes_any_delay_for_minutes(ratings, width, delay):
+    waiting = ratings.withWatermark("time", f"{delay.split()[0]} minutes")
+    return waiting.groupBy(F.window("time", width)).count().select("window.start", "count")
