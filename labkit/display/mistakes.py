@@ -368,8 +368,9 @@ MISTAKES = [
     ),
     Mistake(
         r"unhashable type",
-        "A key must be hashable:",
-        "use a tuple, not a list, set or dict.",
+        "A list, set or dict cannot be a key.",
+        "If its items should be rows, make them with flatMap, not map. If it is one key, "
+        "make it a tuple.",
         in_a_workers_library,
     ),
     Mistake(

@@ -275,3 +275,8 @@ def ignores_digits(lines, k):
 @wasteful("words_and_blanks", says="reads the text twice")
 def counts_in_a_pass_of_its_own(lines, blanks):
     return lines.flatMap(find) + lines.filter(lambda line: blanks.add(int(not find(line))))
+
+
+@wrong("word_counts", says="flatMap, not map")
+def keeps_each_line_s_words_together(lines):
+    return ones(lines.map(find)).reduceByKey(add)
