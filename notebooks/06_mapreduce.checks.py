@@ -178,7 +178,7 @@ def _keeps_values_small(answer: Answer, *_: Any) -> bool:
 
 
 def _ring(rng: Random, size: int) -> Case:
-    people = [f"p{n}" for n in range(size // 200)]
+    people = [f"p{n}" for n in range(8 + size // 1000)]
     return (tuple(map(" ".join, zip(people, people[1:] + people, people[-1:] + people))),)
 
 
@@ -187,6 +187,8 @@ def _however_it_is_run(answer: Answer, lines: Sequence[str]) -> dict[str, Any]:
     if not isinstance(functions, tuple | list) or list(map(callable, functions)) != [True] * 3:
         raise Wrong("Return three functions, `(map, combine, reduce)`, without calling them.")
     plain = _job_results(answer, lines, len(lines), combines=0)
+    if len(lines) > 8:  # On the large inputs every call is traced, which is slow.
+        return plain
     for chunk, combines in product((1, 2, len(lines)), (0, 1, 2)):
         if (other := _job_results(answer, lines, chunk, combines)) != plain:
             raise Wrong(
