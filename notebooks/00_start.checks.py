@@ -8,7 +8,7 @@ from typing import Any
 
 import labkit
 from labkit.exercises import generators
-from labkit.exercises.inputs import rdd
+from labkit.exercises.inputs import counted_rdd, rdd
 from labkit.exercises.methods import forbidding
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Limit, Wrong
 
@@ -35,13 +35,8 @@ def _above(numbers: list[int]) -> int:
 
 
 def _computing_once(function: Answer, numbers: list[int]) -> Any:
-    computed = labkit.context().accumulator(0)
-
-    def costly(number: int) -> int:
-        computed.add(1)
-        return number
-
-    result = function(rdd(numbers).map(costly))
+    costly, computed = counted_rdd(numbers)
+    result = function(costly)
     if computed.value > len(numbers):
         raise Wrong(
             f"Each number was computed {computed.value / len(numbers):.3g} times, not once. "

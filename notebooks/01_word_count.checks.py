@@ -13,7 +13,7 @@ from typing import Any
 
 import labkit
 from labkit.exercises import generators
-from labkit.exercises.inputs import frame, rdd
+from labkit.exercises.inputs import counted_rdd, frame, rdd
 from labkit.exercises.methods import carries, uses
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Limit, Wrong
 
@@ -93,8 +93,8 @@ def _top(counts: list[tuple[str, int]], k: int) -> list[tuple[str, int]]:
 
 
 def _reads_once(function: Answer, lines: list[str]) -> bool:
-    read, blanks = (labkit.context().accumulator(0) for _ in range(2))
-    function(rdd(lines).map(lambda line: read.add(1) or line), blanks).count()
+    text, read = counted_rdd(lines)
+    function(text, labkit.context().accumulator(0)).count()
     return read.value <= len(lines)
 
 

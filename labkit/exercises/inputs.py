@@ -19,6 +19,17 @@ def rdd(rows: Sequence[Any]) -> Any:
     return labkit.context().parallelize(rows, PARTITIONS)
 
 
+def counted_rdd(rows: Sequence[Any]) -> tuple[Any, Any]:
+    """The rows as an RDD, and an accumulator that grows by one whenever a row is computed."""
+    computed = labkit.context().accumulator(0)
+
+    def count(row: Any) -> Any:
+        computed.add(1)
+        return row
+
+    return rdd(rows).map(count), computed
+
+
 def frame(schema: str) -> Callable[[Sequence[Any]], Any]:
     """Rows as a DataFrame with a schema such as "word string, n long"."""
 
