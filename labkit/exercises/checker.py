@@ -81,7 +81,7 @@ def _mark(exercise: Exercise, answer: Answer, seed: str, explain: bool) -> Verdi
     details = tuple(exercise.explanation.splitlines())
     if exercise.is_question:
         headline = "right"
-    elif any(trial.cost for trial in trials):
+    elif any(trial.cost and trial.cost["partitions"] for trial in trials):  # Spark did some work.
         headline += ", and it would scale"
     elif trials or exercise.measured or exercise.returns in SPARK_KINDS:
         kept = "It kept to the lesson's limits, but its" if trials else "Its"

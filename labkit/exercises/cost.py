@@ -1,5 +1,7 @@
 """Run an answer under a trace, and sum up what it cost in measures that no machine changes."""
 
+import math
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -27,6 +29,12 @@ SAME_EVERYWHERE = {
     # Files and ranges would otherwise be cut into as many partitions as there are cores.
     "spark.sql.leafNodeDefaultParallelism": str(PARTITIONS),
 }
+_MOST = 0.95
+"""A task with this share of a stage's work has the stage to itself."""
+_NOT_IN = "LeftAnti, BuildRight, true"
+"""The plan of the join for NOT IN, for which Spark broadcasts a side unasked."""
+_RUNNING_LIST = re.compile(r"collect_list\((?:(?! AS _).)*unboundedpreceding\$\(\), (?!unbounded)")
+"""The plan of a window that gives each row a list of all the rows before it."""
 measuring = threading.RLock()  # A trace sees the jobs of every thread.
 
 
@@ -79,7 +87,8 @@ def _counting_shuffles(sc: Any) -> tuple[Any, Callable[[list[Any], bytes], None]
             # groupByKey sends the values of a key as one list.
             lists = (values for _, values in rows if type(values) is list)
             stage, uncombined = task.stageId(), sum(len(values) - 1 for values in lists)
-            total.add(Counter({(stage, "bytes"): len(pickled), (stage, "uncombined"): uncombined}))
+            sizes = dict.fromkeys([(stage, "bytes"), (stage, task.partitionId())], len(pickled))
+            total.add(Counter({**sizes, (stage, "uncombined"): uncombined}))
 
     return total, note
 
@@ -96,14 +105,17 @@ def _cost(whole: Trace, own: Sequence[Trace], rows: int, shuffled: Counter[Any])
     """`own` leaves out the collecting of the result, which is the check's doing."""
     lone = [stage for stage in whole.stages if _is_one_tasks_work(stage, rows)]
     # Spark counts nothing as it reads a list, but a stage of one task has read all its partitions.
-    lists = (source for stage in lone for source in stage.sources if source.kind == LIST)
-    funnelled = rows if any(source.partitions > 1 for source in lists) else 0
+    read = (source for stage in lone if stage.partitions == 1 for source in stage.sources)
+    funnelled = rows if any(each.kind == LIST and each.partitions > 1 for each in read) else 0
+    # The stage of an RDD join has tasks for both sides, and one of them may do all of the work.
+    written = ((s, shuffled[s.id, task]) for s in whole.stages for task in range(s.partitions))
+    lone_writes = (size for stage, size in written if size > _MOST * shuffled[stage.id, "bytes"])
     grouping = [stage for stage in whole.stages if stage.name in ("groupByKey", "groupBy")]
     unpacked = {s: max(s.shuffle_bytes, shuffled[s.id, "bytes"]) for s in whole.stages}
     steps = whole.steps
-    # For NOT IN, Spark broadcasts a side unasked.
-    sides = (side for s in steps if s.kind == "join" and "anti" not in s.title for side in s.inputs)
-    crossed = (step.inputs for step in steps if step.kind == "cross join")
+    sides = (side for s in steps if s.kind == "join" and _NOT_IN not in s.text for side in s.inputs)
+    crossed = [[side.rows or 0 for side in s.inputs] for s in steps if s.kind == "cross join"]
+    running = (step for step in steps if step.kind == "window" and _RUNNING_LIST.search(step.text))
     listing = (step for step in steps if step.kind == "combine" and "collect_list" in step.title)
     tables = (stage for stage in whole.stages if stage.sql and stage.shuffle_rows)
     return {
@@ -121,13 +133,16 @@ def _cost(whole: Trace, own: Sequence[Trace], rows: int, shuffled: Counter[Any])
         "unpacked_bytes": sum(unpacked.values()),
         "read_rows": sum(step.rows or 0 for step in steps if step.kind in ("read", "cache")),
         "shuffle_rows": sum(stage.shuffle_rows for stage in whole.stages),
-        "joined_rows": max((step.rows or 0 for step in steps if "join" in step.kind), default=0),
-        "crossed_rows": max((min(s.rows or 0 for s in pair) for pair in crossed), default=0),
+        "joined_rows": max((step.rows or 0 for step in steps if step.kind == "join"), default=0),
+        "crossed_rows": max(map(min, crossed), default=0),
+        "crossed_pairs": sum(map(math.prod, crossed)),
+        "running_lists": sum(step.rows_in for step in running),
         "shuffles": whole.shuffles,
         "partitions": whole.partitions,
         "lineage": whole.lineage,
         "lone_rows": max([funnelled, *(stage.rows.largest for stage in lone)]),
         "lone_bytes": max((stage.bytes_read.largest for stage in lone if not stage.sql), default=0),
+        "lone_writes": max(lone_writes, default=0),
         "row_bytes": max((s.shuffle_bytes // s.shuffle_rows for s in tables), default=0),
         "list_length": max((step.rows_in // (step.rows or 1) for step in listing), default=0),
         "cross_joins": sum(found.kind == "cross join" for found in whole.findings_at(GROWTH)),
@@ -138,7 +153,7 @@ def _is_one_tasks_work(stage: Stage, rows: int) -> bool:
     if not stage.whole:
         return False
     # A few rows that share a key, such as the ties of a sort, are no more than bad luck.
-    is_most = stage.load.largest > 0.95 * stage.load.total > (rows / 2 if stage.sql else 0)
+    is_most = stage.load.largest > _MOST * stage.load.total > (rows / 2 if stage.sql else 0)
     return stage.partitions == 1 or is_most
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from pickle import PicklingError
 from random import Random
 from typing import Any, NamedTuple
 
@@ -115,11 +116,12 @@ _COMPARED = {
         _counting("row"),
         "Each row is copied out to a Python worker and back. The functions in `F` stay in the JVM.",
         "python udf",
-        noise=200,
+        noise=50,
         against=("python_rows", "rdd_rows"),
     ),
     "lone_rows": _Measure(_ONE_TASK, _counting("row"), _SHARE_IT_OUT, "single task", noise=400),
     "lone_bytes": _Measure(_ONE_TASK, size, _SHARE_IT_OUT, "single task", noise=2000),
+    "lone_writes": _Measure(_ONE_TASK, size, _SHARE_IT_OUT, "single task", noise=2000),
     "row_bytes": _Measure("a single row", size, _LARGE_ROW, finding=None, noise=4000),
     "list_length": _Measure(  # Values that repeat are compressed to very few bytes.
         "a single list", _counting("value"), _LARGE_ROW, finding=None, noise=60
@@ -178,7 +180,24 @@ _COMPARED = {
         finding=None,
         noise=400,
         times=6,
-        against=("joined_rows", "unjoined_rows"),
+        against=("joined_rows", "unjoined_rows", "crossed_pairs"),
+    ),
+    "crossed_pairs": _Measure(
+        "what its cross join tried",
+        _counting("pair"),
+        RULES["cross join"].cure,
+        finding=None,
+        noise=400,
+        times=6,
+        against=("crossed_pairs", "joined_rows", "unjoined_rows"),
+    ),
+    "running_lists": _Measure(
+        "what it made of earlier rows",
+        _counting("list"),
+        "A list of all the earlier rows, for every row, grows as the square of a key's rows. Ask "
+        "the window for the one value that you need, with `lag`, `last` or `sum`.",
+        finding=None,
+        noise=200,
     ),
     "partitions": _Measure(
         "its widest stage",
@@ -213,8 +232,11 @@ MEASURES = (*(_COMPARED | _LIMITED), *_OTHERS)
 def measure(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
     """The answer's result as plain data, and what it cost."""
     actual, cost = run_traced(exercise, answer, case)
-    broken = (n for n, keeps in enumerate(exercise.rules.values(), 1) if not keeps(answer, *case))
-    return actual, cost | {"broken_rule": next(broken, 0)}
+    for number, keeps in enumerate(exercise.rules.values(), 1):
+        with suppress(PicklingError):  # A rule's watched values cannot be broadcast. Real ones can.
+            if not keeps(answer, *case):
+                return actual, cost | {"broken_rule": number}
+    return actual, cost | {"broken_rule": 0}
 
 
 @contextmanager
@@ -335,13 +357,17 @@ def _written(exercise: Exercise, trial: Trial, cost: Cost) -> Iterator[Overrun]:
 def _beside_the_solution(small: Trial, first: Cost, large: Trial, last: Cost) -> Iterator[Overrun]:
     """After only one trial, `small` is `large`, and only the counts can be judged."""
     assert small.cost and large.cost
+    growth = large.rows / max(small.rows, 1)
     for name, each in _COMPARED.items():
         parts = each.against or (name,)
         if not large.cost.keys() >= set(parts):  # The trial was recorded without it.
             continue
         before, budget = (sum(cost[part] for part in parts) for cost in (small.cost, large.cost))
         why = each.advice(for_rdds=bool(large.cost["rdd_rows"]))
-        if last[name] - first[name] > each.times * max(budget - before, 0) + each.noise:
+        # What grows as the square of the rows soon passes any multiple of the solution's.
+        is_square = last[name] > 3 * growth * max(first[name], each.noise)
+        times = 1 if is_square and budget < 1.5 * growth * before else each.times
+        if last[name] - first[name] > times * max(budget - before, 0) + each.noise:
             yield Overrun(
                 _forecast(each, small, first[name], large, last[name], large.cost[parts[0]]), why
             )

@@ -19,6 +19,11 @@ from labkit.exercises.solutions import complete
 from tests.exercises.samples import SAMPLES, definitions, solutions
 
 SEED = "another"  # The lessons check their solutions on the usual cases.
+PLAIN_WITH_RULES = {
+    *("divide_by_totals", "suggestion_job", "count_in_batches", "count_batch"),
+    *(f"{name}_program" for name in ("component", "distance", "route", "hops_to", "rank")),
+    *("community_program", "ways_program"),
+}
 LESSONS = {lesson.topic: lesson for lesson in course.lessons()}
 for topic in LESSONS:
     # The workers cannot import the tests.
@@ -56,7 +61,8 @@ def test_the_solution_passes(sc, lesson, exercise):
     verdict = mark(exercise, solutions(lesson)[exercise.name], SEED)
     assert verdict, str(verdict)
     assert complete(exercise).solution
-    assert ("it would scale" in verdict.headline) == complete(exercise).measured
+    is_plain = exercise.name in PLAIN_WITH_RULES or not complete(exercise).measured
+    assert ("it would scale" in verdict.headline) != is_plain
 
 
 @pytest.mark.parametrize(("lesson", "exercise", "sample"), ANSWERS)

@@ -61,6 +61,8 @@ def test_the_forecast_follows_the_growth():
         ("driver_bytes", (0, 0), (90_000, 90_500), False),
         ("unpacked_bytes", (10_000, 80_000), (30_000, 240_000), False),
         ("unpacked_bytes", (10_000, 80_000), (90_000, 720_000), True),
+        ("unpacked_bytes", (10_000, 80_000), (4_000, 256_000), True),
+        ("unpacked_bytes", (2_000, 128_000), (4_000, 256_000), False),
         ("actions", (1, 1), (3, 3), False),
         ("actions", (1, 1), (2, 9), True),
         ("actions", (1,), (12,), True),
@@ -89,6 +91,41 @@ def test_waste_is_what_grows_or_is_several_times_the_solutions(
 )
 def test_an_rdd_is_measured_against_the_solution(sc, answer, says):
     assert says in str(mark(COUNTS, answer))
+
+
+def test_one_task_for_the_large_side_of_a_join_is_seen(sc):
+    def joined(sales):
+        return sales.keyBy(lambda row: row[0]).join(rdd([(1, "first"), (2, "second")]))
+
+    exercise = replace(COUNTS, name="joined", solution=joined)
+    assert "one task had to itself" in str(mark(exercise, lambda sales: joined(sales.coalesce(1))))
+    assert mark(exercise, lambda sales: joined(sales.repartition(3)))
+
+
+def test_a_running_list_is_seen_and_a_short_one_is_not(sc):
+    earlier = Window.partitionBy(F.col("id") % 400).orderBy("id")
+
+    def previous(window):
+        before = F.try_element_at(F.collect_list("amount").over(window), F.lit(-2))
+        return lambda sales: sales.select("id", before.alias("before"))
+
+    def lagged(sales):
+        return sales.select("id", F.lag("amount").over(earlier).alias("before"))
+
+    exercise = replace(TOTALS, name="previous", solution=lagged)
+    assert "square of a key's rows" in str(mark(exercise, previous(earlier)))
+    assert mark(exercise, previous(earlier.rowsBetween(-1, 0)))
+
+
+def test_a_cross_join_with_a_short_table_is_seen_and_explained_once(sc):
+    def by_range(sales):
+        tens = sales.sparkSession.range(10)
+        return TOTALS.solution(sales.join(tens, tens.id - sales.id % 10 == 0))
+
+    verdict = mark(TOTALS, by_range)
+    assert verdict.status is Status.WASTEFUL
+    evidence, _ = verdict.details
+    assert "what its cross join tried" in evidence
 
 
 def through_a_udf(sales):
@@ -120,6 +157,18 @@ def test_a_dataframe_is_judged_by_its_columns_and_its_cost(spark, answer, says):
     assert spark.conf.getAll == before
 
 
+def test_an_anti_join_is_blamed_only_for_a_broadcast_that_was_asked_for(spark):
+    def unmatched(sales, send=lambda table: table):
+        return sales.join(send(sales.select((F.col("id") * 2).alias("id"))), "id", "anti")
+
+    def not_in(sales):
+        return spark.sql("FROM {t} SELECT * WHERE id NOT IN (SELECT id * 2 FROM {t})", t=sales)
+
+    exercise = replace(TOTALS, name="unmatched", solution=unmatched)
+    assert "what it broadcast" in str(mark(exercise, lambda sales: unmatched(sales, F.broadcast)))
+    assert mark(exercise, not_in)
+
+
 def test_a_wrong_answer_does_not_pay_for_the_measuring(sc, monkeypatch):
     monkeypatch.setattr(scale, "trials", lambda *_: pytest.fail("it was measured"))
     assert mark(COUNTS, ones, explain=False).status is Status.WRONG
@@ -140,6 +189,18 @@ def test_a_result_that_grows_as_the_square_is_measured_on_fewer_rows(sc):
 def test_a_function_that_is_sent_to_the_workers_is_not_measured(sc):
     exercise = replace(COUNTS, solution=len, call=lambda answer, sales: sales.map(answer))
     assert str(mark(exercise, lambda row: 3)) == "counts: passed on 1 input."
+
+
+def test_a_rule_alone_does_not_show_that_plain_python_would_scale(sc):
+    exercise = Exercise(
+        "total",
+        solution=sum,
+        generate=lambda random, size: ([1] * size,),
+        rules={"Never.": lambda answer, numbers: True},
+    )
+    verdict = mark(exercise, sum)
+    assert verdict.headline == "passed on 5 inputs."
+    assert verdict.details[0].startswith("It kept to the lesson's limits, but")
 
 
 @pytest.mark.slow
