@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial, reduce
 from itertools import groupby
 from operator import itemgetter
 from random import Random
 from statistics import fmean
 from string import ascii_letters
+from types import SimpleNamespace
 from typing import Any
 
 import labkit
@@ -43,7 +44,9 @@ def _word_counts(lines: list[str]) -> list[tuple[str, int]]:
 
 
 def _random_words(random: Random, size: int) -> Case:
-    return ([random.choice("abcA") + "o" * random.randrange(12) for _ in range(size)],)
+    """The different words grow in number with the size, and their initials and lengths do not."""
+    ends = ("".join(random.choices("aeiou_9", k=random.randrange(12))) for _ in range(size))
+    return ([random.choice("abcA") + end for end in ends],)
 
 
 def _counts(random: Random, size: int) -> list[tuple[str, int]]:
@@ -88,6 +91,27 @@ def _looks_words_up(function: Answer, *_: Any) -> bool:
     return uses(lambda counted: function(rdd([(counted("sea"), 2)]), common).collect()) < 50
 
 
+def _never_copies_the_set(function: Answer, *_: Any) -> bool:
+    passes = labkit.context().accumulator(0)
+
+    class Watched(Set[str]):
+        def __contains__(self, word: object) -> bool:
+            return word == "the"
+
+        def __len__(self) -> int:
+            return 1
+
+        def __iter__(self) -> Iterator[str]:
+            passes.add(1)
+            yield "the"
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr({"the"}, name)
+
+    function(rdd([("sea", 2)] * 100), SimpleNamespace(value=Watched())).collect()
+    return passes.value < 50
+
+
 def _top(counts: list[tuple[str, int]], k: int) -> list[tuple[str, int]]:
     return sorted(sorted(counts), key=lambda row: row[1], reverse=True)[:k]
 
@@ -98,16 +122,24 @@ def _reads_once(function: Answer, lines: list[str]) -> bool:
     return read.value <= len(lines)
 
 
+def _streams_the_words(function: Answer, *_: Any) -> bool:
+    text, read = counted_rdd(["to be"] * 400)
+    function(text, labkit.context().accumulator(0)).first()
+    return read.value < 100
+
+
 def _with_accumulator(function: Answer, lines: Any) -> dict[str, Any]:
-    """The words in order, and the accumulator's value after one action on them."""
-    blanks = labkit.context().accumulator(0)
+    """The words in order, and what one action on them adds to the accumulator."""
+    blanks = labkit.context().accumulator(earlier := 100)
     words = function(lines, blanks)
-    if blanks.value:
+    if blanks.value < earlier:
+        raise Wrong("The function reset `blanks`, which may hold a count already. Only add to it.")
+    if blanks.value > earlier:
         raise Wrong(
             "The function ran an action of its own, so it reads the text twice. Only build the "
             "RDD: the caller's action will do the counting."
         )
-    return {"words": sorted(words.collect()), "blanks": blanks.value}
+    return {"words": sorted(words.collect()), "blanks": blanks.value - earlier}
 
 
 _CARRY_BOTH = "a mean of means is not the mean. Carry a total and a count, and divide at the end."
@@ -125,6 +157,9 @@ _MISCOUNTS = {
 _SEARCHED = (
     "Each word was compared with every common word. A set finds one in a single step: use `in` on "
     "the set itself."
+)
+_COPIED = (
+    "The whole set was copied for every row. `common.value` is a set already: use it as it is."
 )
 _IN_THE_CLOSURE = (
     "The set was taken out of the broadcast variable on the driver, so it travels in the closure "
@@ -146,7 +181,7 @@ def _with_anagrams(random: Random, size: int) -> Case:
     common = ("stop", "Pots", "tops,", "spot", "no", "on", "to", "too", "was", "saw")
     rare = ("".join(random.sample(ascii_letters[:26], 7)) for _ in range(size // 30))
     lines = [" ".join(random.choices(common, k=random.randrange(12))) for _ in range(size)]
-    return random.sample([*lines, *(f"{word} {word[::-1]}" for word in rare)], size), 3
+    return random.sample([*lines, *(f"{word} {word[::-1]}" for word in rare)], size), 12
 
 
 EXERCISES = [
@@ -207,7 +242,11 @@ EXERCISES = [
     Exercise(
         "length_counts",
         oracle=lambda words: list(Counter(map(len, words)).items()),
-        examples=[(["to", "be", "or", "to"],), (["sea", "a", "sea", "cat", "a", "café"],), ([],)],
+        examples=[
+            (["to", "be", "or", "to"],),
+            (["sea", "a", "sea", "cat", "a", "café", "42"],),
+            ([],),
+        ],
         generate=_random_words,
         sizes=_SIZES,
         inputs=[rdd],
@@ -306,7 +345,7 @@ EXERCISES = [
         examples=[
             ([("the", 9), ("sea", 2)], ["the", "of"]),
             ([("The", 3), ("the", 9), ("then", 1)], ["the"]),
-            ([("sea", 2)], []),
+            ([("sea", 2), ("a", 1)], []),
             ([("he", 1), ("of", 4), ("Of", 2), ("a.", 1), ("an", 3)], ["the", "Of", "a."]),
         ],
         generate=_counts_and_common,
@@ -325,7 +364,11 @@ EXERCISES = [
                 lambda counts, common: counts
             ),
         },
-        rules={_IN_THE_CLOSURE: _reads_it_in_the_task, _SEARCHED: _looks_words_up},
+        rules={
+            _IN_THE_CLOSURE: _reads_it_in_the_task,
+            _SEARCHED: _looks_words_up,
+            _COPIED: _never_copies_the_set,
+        },
     ),
     Exercise(
         "words_and_blanks",
@@ -345,7 +388,11 @@ EXERCISES = [
         call=_with_accumulator,
         rules={
             "It reads the text twice. The point of an accumulator is to count in the pass that "
-            "you were making anyway.": _reads_once
+            "you were making anyway.": _reads_once,
+            "It gathers a whole partition before it gives a word. As Python strings, the words "
+            "take ten times the memory of the text. Hand them on a line at a time.": (
+                _streams_the_words
+            ),
         },
         hints=[
             "Define a function inside yours that takes one line, and give it to `flatMap`.",
@@ -396,7 +443,7 @@ EXERCISES = [
             (["Stop, stop! No pots on top"], 2),
             (["to too to", "", "The the"], 3),
             (["was", "on no on saw was", "was", "eat tea ate", "dog god pat tap"], 4),
-            (["tab bat", "cat act", "but tub", "b2 2b b3 loop poll"], 4),
+            (["tab bat", "cat act", "arm ram dog god", "b2 2b b3 loop poll", "Reiß rieß"], 9),
         ],
         generate=_with_anagrams,
         sizes=_SIZES,

@@ -4,13 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import starmap
 from random import Random
 from typing import Any
 
 import labkit
 from labkit.exercises import generators
 from labkit.exercises.inputs import rdd
-from labkit.exercises.methods import is_lazy, uses
+from labkit.exercises.methods import is_lazy, uses, watched
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Limit, Wrong
 
 Bigram = tuple[str, str]
@@ -21,7 +22,7 @@ _SIZES = (40,)
 _DRAWS = 2000
 _TEXTS: list[Case] = [
     (["to be or not to be"],),
-    (["a b a c", "a b", "A  b."],),
+    (["a b a c", "a b", "A  b. -- 42"],),
     (["alone", "", "go go go", "go\tgo", "go go go"],),
 ]
 
@@ -93,6 +94,11 @@ def _shares_out_the_words(function: Answer, *_: Any) -> bool:
     return max(sizes) < 100 and all(stage.partitions > 1 for stage in trace.stages)
 
 
+def _lets_spark_sort(function: Answer, *_: Any) -> bool:
+    _, called = watched(function, rdd(["a b"]), 2)
+    return "RDD.repartitionAndSortWithinPartitions" in called
+
+
 def _by_pairs(function: Answer, lines: list[str], partitions: int) -> Any:
     """The answer's RDD, unless the rows that it reads from its last shuffle are stripes."""
     result = shuffled = function(rdd(lines), partitions)
@@ -137,9 +143,12 @@ def _sample(function: Answer, model: dict[str, Stripe], word: str, length: int) 
 
 
 def _as_likely(actual: Any, expected: Any, case: Case) -> bool:
-    # The margin is over five standard errors of a share.
-    close = (abs(actual.get(sentence, 0) - share) < 0.06 for sentence, share in expected.items())
-    return actual.keys() <= expected.keys() and all(close)
+    def is_close(sentence: str, share: float) -> bool:
+        margin = 5 * (share * (1 - share) / _DRAWS) ** 0.5 + 0.005  # Over five standard errors.
+        is_missed = share >= 0.01 and sentence not in actual
+        return abs(actual.get(sentence, 0) - share) < margin and not is_missed
+
+    return actual.keys() <= expected.keys() and all(starmap(is_close, expected.items()))
 
 
 def _how_often(shares: dict[str, float]) -> str:
@@ -157,6 +166,10 @@ _SUMMED_AGAIN = (
     "much of the vocabulary. Work it out once."
 )
 _ONE_PARTITION = "Nearly every left word went to one partition. Let `by_left_word` share them out."
+_SORTED_IN_MEMORY = (
+    "A real partition may not fit in a task's memory, where `sorted` would need all of it. Arrange "
+    "the rows with `repartitionAndSortWithinPartitions`, which spills to disk."
+)
 _GATHERED = (
     "It read most of the partition before it yielded a row, and a real partition may not fit in "
     "memory. Remember only the last total, and yield each row as it goes by."
@@ -180,7 +193,14 @@ EXERCISES = [
     Exercise(
         "line_bigrams",
         oracle=_bigrams,
-        examples=[("to be or",), ("To be, to be,",), ("  a \t b ",), ("alone",), ("",)],
+        examples=[
+            ("to be or",),
+            ("To be, to be,",),
+            ("  a \t b ",),
+            ("alone",),
+            ("",),
+            ("go go go -- 42 x-ray *\r\n",),
+        ],
         generate=lambda random, size: (" ".join(generators.lines(random, size // 4)),),
         ordered=True,
         compare=lambda actual, expected, case: actual == expected,
@@ -269,7 +289,7 @@ EXERCISES = [
         oracle=lambda stripes: _stripes(_shares(_flatten(stripes))),
         examples=[
             ([("the", {"sea": 3, "cat": 1})],),
-            ([("a", {"b": 2}), ("b", {"a": 1, "b": 1, "c": 1})],),
+            ([("a", {"b": 2}), ("b", {"a": 1, "b": 1, "c": 2998})],),
         ],
         generate=_many_stripes,
         sizes=(12,),
@@ -348,7 +368,7 @@ EXERCISES = [
             ),
         },
         large=generators.draw(generators.repetitive, 2),
-        rules={_ONE_PARTITION: _shares_out_the_words},
+        rules={_ONE_PARTITION: _shares_out_the_words, _SORTED_IN_MEMORY: _lets_spark_sort},
         budget=Budget(
             shuffles=Limit(2, "With order inversion the totals arrive in place, with no join."),
             jobs=Limit(0, "With order inversion the totals never pass through the driver."),
@@ -372,6 +392,8 @@ EXERCISES = [
             ({"the": {"sea": 0.8, "Cat": 0.2}}, "the", 5),
             ({"the": {"end": 1.0}}, "The", 2),
             ({"go": {"on": 1.0}}, "go", 1),
+            ({"a": {"sea": 0.03, "cat": 0.96, "gull": 0.01}}, "a", 2),
+            ({"go": {"go": 1.0}}, "go", 25),
         ],
         generate=_model,
         sizes=(12, 40),

@@ -9,6 +9,7 @@ from typing import Any
 import labkit
 from labkit.exercises import generators
 from labkit.exercises.inputs import rdd
+from labkit.exercises.methods import watched
 from labkit.exercises.model import Answer, Case, Exercise
 
 Edges = list[tuple[int, int]]
@@ -127,26 +128,27 @@ def _makes_few_vectors(function: Answer, *_: Any) -> bool:
         if event.endswith("call") and name in ("zeros", "zeros_like", "bincount"):
             made.add(1)
 
-    def watched(entries: Iterable[Any]) -> Iterator[Any]:
+    def weighed(entries: Iterable[Any]) -> Iterator[Any]:
         sys.setprofile(note)
         try:
             yield from entries  # The answer's functions run between one entry and the next.
         finally:
             sys.setprofile(None)
 
-    function(rdd([(0, 1, 0.5)] * 200).mapPartitions(watched), _array([0.5, 0.5]))
+    function(rdd([(0, 1, 0.5)] * 200).mapPartitions(weighed), _array([0.5, 0.5]))
     return made.value < 100
 
 
-def _keeps_its_partitions(function: Answer, links: Links, ranks: list[Any]) -> bool:
-    once = function(rdd(links), rdd(ranks))
-    return function(rdd(links), once).getNumPartitions() <= once.getNumPartitions()
+def _keeps_its_partitions(function: Answer, *_: Any) -> bool:
+    links = labkit.context().parallelize([(0, [1]), (1, [])], 5)
+    return function(links, rdd([(0, 0.6), (1, 0.4)])).getNumPartitions() == 5
 
 
 def _cuts_its_lineage(function: Answer, *_: Any) -> bool:
-    ranks = function(rdd(_links(_RING)), 0.8, 2)
+    ranks, called = watched(function, rdd(_links(_RING)), 0.8, rounds := 2)
+    cuts = called["RDD.localCheckpoint"] + called["RDD.checkpoint"]
     ranks.count()  # A checkpoint is made by the next action.
-    return b"CheckpointRDD" in ranks.toDebugString()
+    return cuts >= rounds and b"CheckpointRDD" in ranks.toDebugString()
 
 
 def _columns_sum_to_one(entries: Entries, n: int, *_: Any) -> bool:
@@ -162,12 +164,12 @@ _A_VECTOR_EACH = (
     "one for each partition, or add up (i, share) pairs."
 )
 _MORE_PARTITIONS = (
-    "The partitions grow in number with every round, since a join adds up those of its two sides. "
-    "Give it `links.getNumPartitions()`."
+    "The result should have `links.getNumPartitions()` partitions. A fixed number is too few for a "
+    "large graph, and left to a join they grow in number with every round."
 )
 _NEVER_CUT = (
-    "The lineage grows with every round, and a long run would overflow the stack. Caching does "
-    "not shorten it: `cut` it in each round."
+    "The lineage grows with every round in which it is not cut, and a long one overflows the "
+    "stack. Caching does not shorten it: `cut` it in each round."
 )
 
 
@@ -245,7 +247,7 @@ EXERCISES = [
         examples=[
             (_entries(_links(_RING)), (0.2, 0.3, 0.5)),
             ([(1, 0, 1.0)], (0.5, 0.25, 0.25)),
-            ([(0, 2, 1.0), (0, 0, 1.0), (0, 1, 0.5), (1, 1, 0.5)], (0.5, 0.0, 0.5, 0.25)),
+            ([(0, 2, 1.0), (0, 0, 1.0), (0, 1, 0.5), (1, 1, 0.5)], (0.5, 0.0, -0.75, 0.25)),
         ],
         generate=_matrix_and_vector,
         sizes=(40,),
@@ -274,7 +276,7 @@ EXERCISES = [
         oracle=_rank,
         examples=[
             ([(1, 0, 1.0), (0, 1, 0.5), (1, 1, 0.5)], 2, 0.8, 1),
-            (_entries(_links(_RING)), 3, 0.1, 4),
+            (_entries(_links(_RING)), 3, 0.02, 4),
             (_entries(_links(_DEAD_END)), 3, 0.8, 0),
             ([(1, 0, 1.0)], 3, 0.6, 2),
         ],
@@ -366,7 +368,7 @@ EXERCISES = [
     Exercise(
         "hubs_and_authorities",
         oracle=_hits,
-        examples=[(_DEAD_END, 3, 1), ([(0, 1), (2, 2), (2, 1), (0, 1)], 4, 2)],
+        examples=[(_DEAD_END, 3, 1), ([(0, 1), (2, 2), (2, 1), (0, 1)], 12, 2)],
         generate=lambda random, size: (_edges(random, size), 7, 3),
         sizes=(16,),
         valid=lambda edges, *_: bool(edges),

@@ -10,6 +10,7 @@ from typing import Any
 
 from labkit.exercises import generators
 from labkit.exercises.inputs import graph, rdd
+from labkit.exercises.methods import collects
 from labkit.exercises.model import Answer, Case, Exercise, Wrong
 from labkit.exercises.values import graph_rows, same
 
@@ -55,8 +56,22 @@ def _follows(rng: Random, size: int) -> Case:
 
 
 def _crowd(rng: Random, size: int) -> Case:
-    """Only the edges grow with the size, since a graph's vertices may pass through the driver."""
+    """Only the edges grow with the size."""
     return [(v, rng.randrange(100)) for v in range(200)], generators.links(rng, size, range(200))
+
+
+def _collecting_nothing(*others: Rows) -> dict[str, Callable[..., bool]]:
+    """A rule for where a large case has few vertices, so that to collect them would not show."""
+
+    def keeps(answer: Answer, vertices: Rows, *rest: Any) -> bool:
+        few = vertices[:2]
+        return not collects(answer, graph((few, _an_edge(few))), *map(rdd, others))
+
+    why = (
+        "It brings rows to the driver, where one for each vertex of a large graph would not fit. "
+        "Leave them with Spark: a graph's joins and messages can take them where they are needed."
+    )
+    return {why: keeps}
 
 
 def _numbered(rng: Random, size: int) -> Case:
@@ -216,7 +231,7 @@ EXERCISES = [
         examples=[
             (_ones(1, 2), [(1, 2)]),
             (_ones(1, 2, 3, 4), [(1, 3), (2, 3), (3, 1)]),
-            ([(1, "a"), (2, "b")], [(1, 2, "since May"), (2, 1, "since June")]),
+            ([(0, "a"), (2, "b")], [(0, 2, "since May"), (2, 0, 0)]),
         ],
         generate=_follows,
         sizes=(20,),
@@ -242,13 +257,14 @@ EXERCISES = [
             ),
         },
         large=_crowd,
+        rules=_collecting_nothing(),
     ),
     Exercise(
         name="name_accounts",
         oracle=_named,
         examples=[
             ([(1, 5)], ["1,Owl"]),
-            ([(1, 5), (0, 0), (2, 0)], ["1,Salt, Pepper", "7,Newt", "0,10,000,"]),
+            ([(1, 5), (0, 0), (2, 0)], ['1,"Salt",  Pepper', "7,Newt", "0,10,000,"]),
         ],
         generate=_names,
         sizes=(12,),
@@ -327,6 +343,7 @@ EXERCISES = [
                 lambda vertices, rows: _peaks(vertices, rows, lambda seen: seen[-1])
             ),
         },
+        rules=_collecting_nothing([(1, 30)]),
     ),
     Exercise(
         name="rows_without_di",
@@ -393,6 +410,7 @@ EXERCISES = [
             ),
         },
         large=_crowd,
+        rules=_collecting_nothing(),
     ),
     Exercise(
         name="shared_followers",
@@ -400,7 +418,7 @@ EXERCISES = [
         examples=[
             ([(7, 2), (7, 1)],),
             ([(7, 1), (7, 2), (8, 2), (8, 1), (8, 3), (9, 4)],),
-            ([(7, 8), (7, 1), (7, 10), (1, 10), (1, 8)],),
+            ([(7, 8), (7, 0), (7, 10), (0, 10), (0, 8)],),
         ],
         generate=lambda rng, size: (_follows(rng, size)[1],),
         sizes=(30,),
@@ -458,13 +476,13 @@ EXERCISES = [
     Exercise(
         name="centrality",
         oracle=_centrality,
-        examples=[(_ABC, [(1, 2, 5), (2, 3, 9)], 1), (_ABC, [(1, 2, 5), (2, 3, 4.5)], 5)],
+        examples=[(_ABC, [(1, 2, 0), (2, 3, 9)], 0), (_ABC, [(1, 2, 4.75), (2, 3, 4.5)], 4.75)],
         generate=lambda rng, size: (*_linked(rng, size), 3),
         sizes=(16,),
         labels=(*_GRAPH, "least"),
         call=_on_graph,
         returns="Graph",
-        tolerance=0.01,
+        tolerance=0.002,
         valid=_closed,
         hints=[
             "Three steps, each from a graph to a graph: drop, make undirected, rank.",

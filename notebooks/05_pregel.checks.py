@@ -12,6 +12,7 @@ from typing import Any
 
 from labkit.exercises import generators
 from labkit.exercises.inputs import graph
+from labkit.exercises.methods import collects
 from labkit.exercises.model import Answer, Case, Exercise, Wrong
 from labkit.exercises.values import graph_rows
 
@@ -84,8 +85,10 @@ def _merged(messages: Sequence[Any], merge: Callable[[Any, Any], Any]) -> Any:
     return messages[0]
 
 
-def _judged(generate: Any, src: Any, dst: Any, *arguments: Any, nearer: Any = 0) -> dict[str, Any]:
-    """An exercise's generators and rules.
+def _judged(
+    generate: Any, src: Any, dst: Any, *arguments: Any, nearer: Any = 0, also: Any = None
+) -> dict[str, Any]:
+    """An exercise's generators and rules, with `also` for any that are its own.
 
     An edge from vertex n, holding `src(n)`, has news if its other end holds `dst`. One of length 5
     from vertex 1 has none if that holds `nearer`.
@@ -109,7 +112,9 @@ def _judged(generate: Any, src: Any, dst: Any, *arguments: Any, nearer: Any = 0)
     return {
         "generate": generate,
         "large": lambda rng, size: generate(rng, size // 200),
-        "rules": {_FLOODED: sends_little} | ({_USELESS: keeps_quiet} if nearer else {}),
+        "rules": {_FLOODED: sends_little}
+        | ({_USELESS: keeps_quiet} if nearer else {})
+        | (also or {}),
     }
 
 
@@ -120,6 +125,14 @@ _FLOODED = (
 _USELESS = (
     "It offers a path that is longer than the one its receiver knows. That wakes the receiver, "
     "and all that lies beyond it, for nothing."
+)
+_COLLECTED = (
+    "Rows of the graph, or its messages, reached the driver, and a large graph's would not fit "
+    "there. Keep the messages in an RDD, and join them to the vertices."
+)
+_DAWDLES = (
+    "A label should cross an edge in one superstep. Of the labels that reach a vertex together, "
+    "`merge` must keep the smallest, or a vertex with many edges takes many supersteps."
 )
 
 
@@ -142,6 +155,7 @@ _ADD_UP = (
     _Shown("lambda edge: [(edge.dstId, edge.srcAttr)]", lambda e: [(e.dstId, e.srcAttr)]),
     _Shown("lambda a, b: a + b", lambda a, b: a + b),
 )
+_TIMES_ID = _Shown("lambda id, attr, message: id * message", lambda id, _, sent: id * sent)
 _SWAP = (
     _Shown("lambda id, attr, message: message", lambda _, attr, sent: sent),
     _Shown(
@@ -161,6 +175,11 @@ def _superstep(vertices: Rows, edges: Rows, vprog: Any, send: Any, merge: Any) -
             inboxes.setdefault(to, []).append(message)
     news = {to: vprog(to, values[to], reduce(merge, inbox)) for to, inbox in inboxes.items()}
     return graph_rows((values | news).items(), edges)
+
+
+def _collects_nothing(answer: Answer, vertices: Rows, edges: Rows, *three: Any) -> bool:
+    """A graph that is small enough to measure is too small for its vertices to show as a cost."""
+    return not collects(answer, graph((vertices, edges[:10])), *three)
 
 
 def _ends(edges: Rows, *others: int) -> list[int]:
@@ -192,6 +211,12 @@ def _one_way_labels(edges: Rows) -> Rows:
 
 def _run_components(answer: Answer, edges: Rows) -> Rows:
     return _run_program(answer(), {v: v for v in _ends(edges)}, edges, math.inf, "Either")
+
+
+def _spreads_at_once(answer: Answer, *_: Any) -> bool:
+    star = [(leaf % 9, 9) for leaf in range(5, 14)]
+    rows = _run_program(answer(), {v: v for v in _ends(star)}, star, math.inf, "Either", 2)
+    return all(label == 0 for _, label in rows)
 
 
 def _distances(edges: Rows, source: int) -> Rows:
@@ -256,13 +281,14 @@ def _turned(edges: Rows) -> Rows:
 def _ranks(edges: Rows, tol: float) -> Rows:
     """Add up the waves of rank, each without the amounts that are too small to be passed on."""
     leaving, wave = Counter(src for src, _ in edges), Counter(dict.fromkeys(_ends(edges), 0.15))
-    ranks = Counter[int]()
+    ranks, fresh = Counter[int](), dict[int, float]()
     while wave:
+        fresh |= wave
         ranks, last, wave = ranks + wave, wave, Counter()
         for src, dst in edges:
             if last[src] > tol:
                 wave[dst] += 0.85 * last[src] / leaving[src]
-    return list(ranks.items())
+    return [(vertex, (rank, fresh[vertex])) for vertex, rank in ranks.items()]
 
 
 def _run_ranks(answer: Answer, edges: Rows, tol: float) -> Rows:
@@ -271,14 +297,14 @@ def _run_ranks(answer: Answer, edges: Rows, tol: float) -> Rows:
     rows = _run_program(answer(tol), dict.fromkeys(_ends(edges), (0.0, 0.0)), shares, 0.15, "Out")
     if not all(isinstance(value, tuple | list) and len(value) == 2 for _, value in rows):
         raise Wrong("`vprog` must return a pair, (rank, fresh).")
-    return [(vertex, rank) for vertex, (rank, _) in rows]
+    return rows
 
 
 def _communities(edges: Rows, supersteps: int, tie: Any = min, count: Any = sum) -> Rows:
     labels = {vertex: vertex for vertex in _ends(edges)}
 
     def choose(vertex: int) -> int:
-        heard = [(labels[a + b - vertex], weight) for a, b, weight in edges if vertex in (a, b)]
+        heard = [(labels[b if a == vertex else a], w) for a, b, w in edges if vertex in (a, b)]
         votes = {label: count(w for other, w in heard if other == label) for label, _ in heard}
         return tie(label for label in votes if votes[label] == max(votes.values()))
 
@@ -315,7 +341,10 @@ _ROADS = [
     (_DETOUR, 1),
     ([(1, 2, 3), (2, 1, 3), (3, 4, 1), (4, 3, 1), (4, 2, 1)], 1),
     ([(1, 2, 1), (1, 3, 1), (2, 4, 2), (3, 4, 6), (2, 5, 6), (3, 5, 2), (2, 6, 1), (3, 6, 1)], 1),
+    ([(5, 0, 3), (5, 0, 2), (5, 0, 4), (0, 0, 1), (0, 2, 10**10)], 5),
+    ([("HKG", "SYD", 0.75), ("HKG", "AKL", 0.25), ("AKL", "SYD", 0.499)], "HKG"),
 ]
+_CHAIN = [(n, n + 1, n % 3) for n in range(12)]
 
 EXERCISES = [
     Exercise(
@@ -329,7 +358,8 @@ EXERCISES = [
         generate=lambda rng, size: (
             [(vertex, rng.randrange(99)) for vertex in range(1, size + 1)],
             generators.edges(rng, size, range(1, size)),
-            *_SWAP,
+            _TIMES_ID,
+            *_SWAP[1:],
         ),
         sizes=(12,),
         labels=("vertices", "edges", "vprog", "send", "merge"),
@@ -358,6 +388,7 @@ EXERCISES = [
             [tuple(rng.choices(range(100), k=2)) for _ in range(size)],
             *_ADD_UP,
         ),
+        rules={_COLLECTED: _collects_nothing},
     ),
     Exercise(
         name="component_program",
@@ -367,9 +398,13 @@ EXERCISES = [
             ([(2, 0), (0, 3)],),
             ([(4, 1), (4, 6), (3, 6), (5, 2)],),
             ([(1, 1)],),
+            ([(-1, 1), (-7, 1), (10**12, 10**12 + 1)],),
         ],
         **_judged(
-            lambda rng, size: (generators.edges(rng, size, range(1, size + 4)),), lambda n: n, 999
+            lambda rng, size: (generators.edges(rng, size, range(1, size + 4)),),
+            lambda n: n,
+            999,
+            also={_DAWDLES: _spreads_at_once},
         ),
         labels=("edges",),
         call=_run_components,
@@ -449,7 +484,14 @@ EXERCISES = [
     Exercise(
         name="hops_to_program",
         oracle=lambda edges, target: _distances(_turned(edges), target),
-        examples=[([(1, 2, 0.5)], 2), ([(1, 2, 5)], 1), (_DETOUR, 4), (_ROADS[3][0], 2)],
+        examples=[
+            ([(1, 2, 0.5)], 2),
+            ([(1, 2, 5)], 1),
+            (_DETOUR, 4),
+            (_ROADS[3][0], 2),
+            ([("Zebra", "Africa", 1), ("Africa", "Africa", 1)], "Africa"),
+            (_CHAIN, 12),
+        ],
         **_judged(_roads, lambda n: math.inf, 0),
         labels=("edges", "goal"),
         call=_run_distances("In"),
@@ -482,6 +524,7 @@ EXERCISES = [
             ([(1, 2), (2, 3), (3, 1)], 1e-6),
             ([(1, 2), (2, 3), (3, 4), (5, 6), (5, 7)], 0.11),
             ([(1, 2)], 0.15),
+            ([(0, 1), (0, 1), (0, 2)], 0),
         ],
         **_judged(
             lambda rng, size: (generators.edges(rng, size, range(1, size // 3 + 3)), 1e-6),
@@ -491,7 +534,6 @@ EXERCISES = [
         ),
         labels=("edges", "tol"),
         call=_run_ranks,
-        tolerance=1e-3,
         hints=[
             "The message is what has just arrived. `vprog` adds it to the rank, and also "
             "remembers it as the new `fresh`.",
@@ -507,6 +549,9 @@ EXERCISES = [
             ([(1, 2, 1), (2, 3, 1), (2, 4, 1), (3, 4, 1)], 2),
             ([(3, 2, 4), (0, 2, 4), (4, 2, 4)], 1),
             ([(1, 2, 9), (1, 3, 9), (2, 4, 2), (3, 4, 2), (4, 5, 3), (5, 6, 9)], 2),
+            ([(1, 2, 0.25), (1, 3, 0.5)], 1),
+            ([(1, 2, 2), (2, 1, 2), (1, 3, 3), (4, 10, 1), (4, 9, 1)], 1),
+            ([("cy", "bob", 2), ("cy", "ann", 2)], 1),
         ],
         **_judged(
             lambda rng, size: (generators.links(rng, size, range(1, size // 3 + 4)), 3),
@@ -542,6 +587,8 @@ EXERCISES = [
             ([*_DIAMOND, (4, 5), (4, 6), (5, 7), (6, 7)], 1),
             ([(1, 2), (1, 3), (2, 3), (3, 1), (4, 3), (4, 5), (5, 4)], 1),
             ([*_DIAMOND, (1, 5), (5, 4), (1, 6), (6, 4), (4, 7)], 1),
+            ([(0, 0), *(edge[:2] for edge in _CHAIN), (9, 13), (13, 11)], 0),
+            ([(1, 2), (1, 3), (2, 0), (3, 0)], 1),
         ],
         **_judged(
             lambda rng, size: ([edge[:2] for edge in _roads(rng, size)[0]], 1),

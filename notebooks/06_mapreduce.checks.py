@@ -209,6 +209,7 @@ EXERCISES = [
             ("a.txt", "to be or\nnot to be\n"),
             ("a.txt", "The dog, the café end\n"),
             ("b", "\n"),
+            ("a.txt", "I don't\tsee a well-fed  CAT\r\nin room_b or b2"),
         ],
         generate=_text,
         sizes=range(3, 24),
@@ -233,6 +234,8 @@ EXERCISES = [
             ([("b", 1), ("a", 5), ("b", 2)],),
             ([(10, 3), (10, 1), (9, 2), (0, 4), (10, 1)],),
             ([],),
+            ([("b", None), ("", 0), ("b", ""), ("a", [1]), ("a", [2, 3])],),
+            ([(2.5, "a"), (-1, "b"), (2, "c"), (-10, "d")],),
         ],
         generate=lambda rng, size: (
             [(rng.choice([*_WORDS, "The", "then"]), rng.randint(0, 9)) for _ in range(size)],
@@ -263,7 +266,7 @@ EXERCISES = [
     Exercise(
         name="reduce_counts",
         oracle=lambda word, counts: len([1 for count in counts for _ in range(count)]),
-        examples=[("cat", [1, 1, 1]), ("cat", [2, 5]), ("dog", [4])],
+        examples=[("cat", [1, 1, 1]), ("cat", [2, 5]), ("dog", [4]), ("a", [0, 1200, 35])],
         generate=lambda rng, size: (rng.choice(_WORDS), [rng.randint(1, 9) for _ in range(size)]),
         sizes=range(3, 24),
         hints=["The word itself plays no part in the answer.", "Python has `sum` built in."],
@@ -354,7 +357,8 @@ EXERCISES = [
         oracle=lambda words, buckets: [zlib.adler32(word.encode()) % buckets for word in words],
         examples=[(("cat", "dog"), 2), (("a", "i", "the"), 1), _vocabulary(Random(0), 17)],
         generate=_vocabulary,
-        sizes=(14, 18, 20),  # A multiplier that shares a factor with one of these is uneven.
+        # A multiplier that shares a factor with one of these is uneven.
+        sizes=(11, 13, 14, 16, 18, 19, 20),
         labels=("words", "buckets"),
         call=_placed,
         compare=_even,
@@ -377,6 +381,16 @@ EXERCISES = [
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "running", 15),
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "running", 9.75),
             _moment(("map", 0, "done", 5), ("map", 1, "done", 5), "done", 6),
+            (
+                [("map", 0, "running", 20), ("map", 1, "running", 19), ("reduce", 0, "idle", 0)],
+                20,
+                0,
+            ),
+            (
+                [("map", 0, "done", 1), ("reduce", 0, "running", 2), ("reduce", 1, "done", 3)],
+                4,
+                2.5,
+            ),
         ],
         generate=_tasks,
         sizes=range(3, 24),
@@ -401,6 +415,7 @@ EXERCISES = [
             (("ann bob", "bob cy ann", "cy bob"),),
             (("ann bob cy", "bob ann cy", "cy ann bob", "di"),),
             (("ann cy bob", "di bob cy", "bob di ann", "cy ann di"),),
+            (("Zoë Jo-Ann", "Jo-Ann Zoë R2", "R2 Jo-Ann"),),
         ],
         generate=_network,
         sizes=range(3, 24),

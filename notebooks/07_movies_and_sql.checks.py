@@ -35,8 +35,20 @@ _NAMESAKES = [
 ]
 _ONE_SIZE = (12,)  # Each case costs a query.
 
-_NAMES = ["Heat", "2001", "Café (Almost) Paradise", "[Film #9]", '"Night Ward"', "Good, The"]
-_YEARS = ["(1995)", "(????)", "(1988/II)", "(2004/XI)", "(????/IV)"]
+_NAMES = [
+    "Heat",
+    "2001",
+    "Café (Almost) Paradise",
+    "[Film #9]",
+    '"Night Ward"',
+    "Good, The",
+    "Area (51)",
+    "Why (?)",
+    "Zip (90210)",
+    "(500) Days",
+    "M",
+]
+_YEARS = ["(1995)", "(????)", "(1988/II)", "(2004/XI)", "(????/IV)", "(1895)", "(2012/XXVIII)"]
 _ENDINGS = ["", " (TV)", " (V)", " (VG)", " {Pilot (#1.1)}", " (TV) {Pilot}"]
 _RESTS = ["", "\t\tHorror ", "  (voice)  [Al]", "  [Al (2015)]  <1>", "\t1995-????"]
 
@@ -66,9 +78,11 @@ def _carry_within(rows: Rows, reach: int) -> Rows:
 
 
 def _in_four(rows: Rows) -> Any:
-    """The rows in four partitions, after one that is empty."""
-    sc = labkit.context()
-    return sc.parallelize([], 1).union(sc.parallelize(rows, 4))
+    """The rows in four partitions, with an empty one after the first."""
+    sc, cut = labkit.context(), len(rows) // 4
+    return sc.union(
+        [sc.parallelize(rows[:cut], 1), sc.parallelize([], 1), sc.parallelize(rows[cut:], 3)]
+    )
 
 
 def _careers(rng: Random, size: int) -> Case:
@@ -85,6 +99,11 @@ def _group(credits: Rows, keep: Callable[[Any], Any] = set) -> Rows:
 
     titles = {title for title, _, _ in credits}
     return [(title, names(title, "actor"), names(title, "actress")) for title in titles]
+
+
+def _large_casts(rng: Random, size: int) -> Case:
+    roles = rng.choices(["actor", "actress"], k=size)
+    return ([(f"Film {n % (size // 100)}", f"Name {n}", role) for n, role in enumerate(roles)],)
 
 
 def _credits(rng: Random, size: int) -> Case:
@@ -109,6 +128,11 @@ def _lists(rng: Random, size: int) -> Case:
     titles = [f"Film {n}" for n in range(size // 2 + 1)]
     movies = [(title, rng.choice(["1990", "2004", "????"])) for title in titles[1:]]
     return movies, [(rng.choice(titles[:-1]), rng.choice(_GENRES)) for _ in range(size)]
+
+
+def _mostly_horror(rng: Random, size: int) -> Case:
+    movies, genres = _lists(rng, size // 2)
+    return movies, genres + [(title, "Horror") for title, _ in movies[len(movies) // 8 :]], "Horror"
 
 
 def _couples(casts: Rows, pair: Callable[..., Any] = product) -> Rows:
@@ -142,6 +166,12 @@ def _many_people(rng: Random, size: int) -> Case:
 def _genre_counts(films: Rows, name: str | None) -> Rows:
     counts = Counter(g for *_, genres, cast in films if name in (None, *cast) for g in genres)
     return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _many_genres(rng: Random, size: int) -> Case:
+    """Most people are in one film, so to count for everyone costs far more than for one."""
+    films = _films(rng, size // 2, [*ascii_uppercase[:12]])
+    return [(*film, [*cast, f"Star of {film[0]}"]) for *film, cast in films] + _SHELF, "Al"
 
 
 def _with_extras(films: Rows) -> Rows:
@@ -194,6 +224,12 @@ EXERCISES = [
             ('"Night Ward" (1995) {Pilot (#1.1)}  [Al {voice}]',),
             ("Heat (1995) (VG)  {Pilot}",),
             ("A Film With No Year  [Himself]",),
+            ("Heat (1995)  (TV)",),
+            ("Heat (1995) (UK)",),
+            ("Heat (1995) {Pilot (#1.1)} (TV)",),
+            ("Heat(1995)",),
+            ("(1995)",),
+            ("",),
         ],
         generate=_credit,
         sizes=range(12),
@@ -213,7 +249,7 @@ EXERCISES = [
         _carry,
         examples=[
             ([("Al", 1), (None, 2), ("Bo", 3), (None, 4)],),
-            ([(None, 1), ("Al", 2), ("Bo", 3), *((None, n) for n in range(4, 13))],),
+            ([(None, 1), ("Al", 2), ("Bo", 3), *((None, n) for n in range(4, 12)), ("Cy", 12)],),
             ([("Al", 1), (None, 2)],),
             (
                 [
@@ -243,7 +279,8 @@ EXERCISES = [
         },
         large=_long_careers,
         budget=Budget(
-            shuffles=Limit(0, "The rows are in the right places already. Only names need to move.")
+            shuffles=Limit(0, "The rows are in the right places already. Only names need to move."),
+            jobs=Limit(3, "A file may have thousands of partitions. Ask them all in one job."),
         ),
         hints=[
             "First pass: mapPartitions with a function that yields one value, the partition's last "
@@ -271,6 +308,7 @@ EXERCISES = [
             )
         ],
         generate=_credits,
+        large=_large_casts,
         sizes=_ONE_SIZE,
         inputs=[frame("title string, name string, role string")],
         returns="DataFrame",
@@ -343,6 +381,7 @@ EXERCISES = [
                     ("Alpha", "Comedy"),
                     ("Beta", "Comedy"),
                     ("Beta", "True Crime"),
+                    ("Beta", "Crime Drama"),
                 ],
                 "Crime",
             ),
@@ -367,7 +406,7 @@ EXERCISES = [
             "It is easy to find the films that do have the genre. Which kind of join takes them "
             "away?",
         ],
-        large=lambda rng, size: (*_lists(rng, size // 2), "Horror"),
+        large=_mostly_horror,
     ),
     Exercise(
         "film_couples",
@@ -413,13 +452,14 @@ EXERCISES = [
             "Keep the person's films, then explode their genres, so that there is a row to count.",
             "groupBy('genre').count() makes a column called count. Order by it, then by genre.",
         ],
-        large=lambda rng, size: (_films(rng, size // 2, [*ascii_uppercase[:12]]), "Al"),
+        large=_many_genres,
     ),
     Exercise(
         "couple_films",
         _shared,
         examples=[
             (_SHELF, "Al", "Cy", "Western"),
+            (_SHELF, "Al", "Al", "Western"),
             (_NAMESAKES, _AWKWARD, "Al", "Crime"),
             (_NAMESAKES, "Al", _AWKWARD, "Children's"),
         ],
@@ -448,6 +488,8 @@ EXERCISES = [
                     ("Nu", 1990, [], ["Al"]),
                     ("Xi", 1990, [], ["Al", "al"]),
                     ("Pi", 1980, [], []),
+                    ("Rho", 1895, [], ["Bo"]),
+                    ("Tau", 2099, [], ["Bo", "Cy"]),
                 ],
             ),
         ],
@@ -478,7 +520,8 @@ EXERCISES = [
                     ("Xi", None, [], ["Al", "Abe"]),
                     ("Pi", 1980, [], ["Zoë"]),
                     ("Rho", 1980, [], []),
-                    ("Tau", 2004, [], ["Ed", "ed"]),
+                    ("Tau", 2099, [], ["Ed", "ed"]),
+                    ("Phi", None, [], ["Ed", "Abe"]),
                 ],
             ),
         ],

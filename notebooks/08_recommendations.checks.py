@@ -47,6 +47,11 @@ def _crowd(rng: Random, size: int) -> Rows:
     return _table(rng, size // 2, users=size // 100, films=80)
 
 
+def _long_vectors(rng: Random, size: int) -> Case:
+    known = {film: [rng.uniform(-2, 2) for _ in range(12)] for film in range(size // 4)}
+    return _table(rng, size, users=size // 100, films=len(known)), known, 0.1
+
+
 def _half_step(triples: Rows, known: dict[int, Any], reg: float) -> Rows:
     own = {user: [row for row in triples if row[0] == user] for user in {row[0] for row in triples}}
     return [
@@ -134,7 +139,11 @@ EXERCISES = [
     Exercise(
         "solve_user",
         _ridge,
-        examples=[(_FILMS, [5.0, 1.0, 3.0], 0.0), (_FILMS, [5.0, 1.0, 3.0], 0.5)],
+        examples=[
+            (_FILMS, [5.0, 1.0, 3.0], 0.0),
+            (_FILMS, [5.0, 1.0, 3.0], 0.5),
+            ([[2, -1], [2, -1], [0, 0], [1, 3]], [4.5, 4.5, 2.0, 0.5], 0.25),
+        ],
         generate=lambda rng, size: (_vectors(rng, size), [_stars(rng) for _ in range(size)], 0.1),
         sizes=(1, 4, 12),
         inputs=[np.array, np.array],
@@ -171,7 +180,8 @@ EXERCISES = [
                 [(1, 7, 5.0), (2, 0, 4.0), (1, 0, 1.0), (2, 2, 2.5), (3, 2, 1.0)],
                 dict(zip([7, 0, 2], _FILMS)),
                 0.5,
-            )
+            ),
+            ([(1, 0, 4.0), (1, 1, 4.0), (1, 2, 0.5)], {0: [2.0], 1: [-1.0], 2: [1.0]}, 0),
         ],
         generate=_audience,
         sizes=(12,),
@@ -184,7 +194,7 @@ EXERCISES = [
                 lambda triples, known, reg: [_half_step([row], known, reg)[0] for row in triples]
             ),
         },
-        large=lambda rng, size: _audience(rng, size, users=size // 25, films=50),
+        large=_long_vectors,
         hints=[
             "Make pairs of (user, (film, stars)), and group them by key.",
             "In mapValues, build an array of known[film] and an array of stars, in the same order, "
@@ -251,7 +261,7 @@ EXERCISES = [
         "film_mean_predictions",
         _film_means,
         examples=[
-            ([(1, 1, 5.0), (2, 1, 4.0), (1, 2, 1.5)], [(3, 1, 2.0), (3, 9, 3.0), (3, 9, 3.0)])
+            ([(1, 1, 5.0), (2, 1, 4.0), (1, 2, 1.0)], [(3, 1, 2.0), (3, 9, 3.0), (3, 9, 3.0)])
         ],
         generate=lambda rng, size: (_table(rng, size), _table(rng, 6, films=10)),
         sizes=(12,),
@@ -278,7 +288,10 @@ EXERCISES = [
         "precision",
         _precision,
         examples=[
-            ([(1, 1), (1, 2), (1, 3), (2, 1)], [(1, 1, 4.0), (1, 2, 3.5), (2, 3, 5.0)]),
+            (
+                [(1, 1), (1, 2), (1, 3), (2, 1), (3, 1), (3, 9)],
+                [(1, 1, 4.0), (1, 2, 3.5), (2, 3, 5.0)],
+            ),
             ([(1, 1), (2, 2)], [(1, 2, 5.0), (2, 1, 5.0)]),
         ],
         generate=lambda rng, size: ([row[:2] for row in _table(rng, size)], _table(rng, 20)),
@@ -295,7 +308,13 @@ EXERCISES = [
             "Keep the test rows rated 4 or more, and join the offers to them on both columns.",
             "Divide the number of rows in that join by the number of offers.",
         ],
-        large=lambda rng, size: ([row[:2] for row in _crowd(rng, size)], _crowd(rng, size)),
+        large=lambda rng, size: (
+            [row[:2] for row in _crowd(rng, size)],
+            [
+                (user, film, max(stars, _stars(rng), _stars(rng)))
+                for user, film, stars in _crowd(rng, size)
+            ],
+        ),
     ),
     Exercise(
         "offset_predictions",

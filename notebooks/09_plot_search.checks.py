@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from labkit.exercises.inputs import frame
+from labkit.exercises.methods import makes_lists
 from labkit.exercises.model import Case, Exercise
 
 Rows = list[tuple[Any, ...]]
@@ -39,8 +40,10 @@ def _term_counts(plots: Rows, fold: Callable[[str], str] = str.lower) -> Rows:
 
 
 def _plots(rng: Random, size: int, length: int = 6) -> Case:
+    """Each has a word of its own, so that the vocabulary grows."""
     words = [*_TERMS, "The", "Shark!", "boat,", "shark's", "x_ray"]
-    return ([(title, " ".join(rng.choices(words, k=length))) for title in _titles(size // 4)],)
+    titles = enumerate(_titles(size // 4))
+    return ([(title, " ".join([*rng.choices(words, k=length), f"w{n}"])) for n, title in titles],)
 
 
 def _titles(count: int) -> list[str]:
@@ -51,6 +54,13 @@ def _idf(counts: Rows, occurrences: bool = False, plots: int | None = None) -> R
     plots = plots or len({title for title, _, _ in counts})
     held = Counter(term for _, term, tf in counts for _ in range(tf if occurrences else 1))
     return [(term, math.log(plots + 1) - math.log(df + 1)) for term, df in held.items()]
+
+
+def _index(rng: Random, size: int) -> Case:
+    """As in a real search, most films have none of the query's terms."""
+    titles = _titles(size // 2)
+    cells = [*product(titles, ["the", "boat"]), *product(titles[::12], ["shark"])]
+    return [(*cell, rng.randint(1, 4) / 4) for cell in cells], [("shark", 0.75)], 4
 
 
 def _cells(rng: Random, size: int) -> Rows:
@@ -121,6 +131,11 @@ def _clustered(rng: Random, size: int) -> Case:
     return _vectors(rng, size), [(title, rng.randrange(3)) for title in _titles(size // 4)]
 
 
+def _with_blank_plots(rng: Random, size: int) -> Case:
+    vectors, clusters = _clustered(rng, size // 4)
+    return vectors, clusters + [(f"Blank {n}", 3 + n // 2) for n in range(size // 5)]
+
+
 EXERCISES = [
     Exercise(
         "term_counts",
@@ -168,6 +183,10 @@ EXERCISES = [
             "A term has one row for each plot that holds it, so df is F.count('*').",
         ],
         large=_growing_vocabulary,
+        rules={
+            'It gathers titles in a list, and that of "the" would hold every film. Count the rows '
+            "instead.": lambda answer, _: not makes_lists(answer(_COUNTS(_SOME_COUNTS)))
+        },
     ),
     Exercise(
         "unit_vectors",
@@ -202,6 +221,7 @@ EXERCISES = [
             ),
         ],
         generate=lambda rng, size: (_vectors(rng, size), [("shark", 0.75), ("robot", 0.5)], 4),
+        large=_index,
         sizes=(16,),
         inputs=[_VECTORS, frame("term string, weight double")],
         returns="DataFrame",
@@ -259,6 +279,7 @@ EXERCISES = [
         examples=[
             ([0.1, 0.7, 0.2], ["a", "b", "c"], 2),
             ([0.0, 0.0, -0.5, 0.0, 1e-7], ["b", "c", "d", "a", "e"], 3),
+            ([0.5, 0.5, 0.5, 0.5, 0.5], ["ship", "sun", "shark", "9", "10"], 4),
         ],
         generate=lambda rng, size: ([rng.randint(0, 4) / 4 for _ in _TERMS], _TERMS, size),
         sizes=(0, 3, 9),
@@ -280,7 +301,10 @@ EXERCISES = [
         "cluster_fit",
         _fit,
         examples=[
-            (_SOME_VECTORS, [("Sail", 0), ("Fin", 0), ("Stars", 0), ("Oar", 1)]),
+            (
+                [*_SOME_VECTORS, ("Dry", "boat", -0.5)],
+                [("Sail", 0), ("Fin", 0), ("Stars", 0), ("Dry", 0), ("Oar", 1)],
+            ),
             (_SOME_VECTORS, [("Sail", 2), ("Blank", 2), ("Oar", 2), ("Hush", 1), ("Mute", 1)]),
         ],
         generate=_clustered,
@@ -299,6 +323,6 @@ EXERCISES = [
             "film's own vector.",
             "Count a cluster's films in `clusters`, since some may be missing from `vectors`.",
         ],
-        large=lambda rng, size: _clustered(rng, size // 4),
+        large=_with_blank_plots,
     ),
 ]

@@ -20,8 +20,8 @@ from labkit.exercises.model import Answer, Case, Exercise, Wrong
 Rows = list[tuple[Any, ...]]
 Deliveries = Sequence[Sequence[int]]
 
-_SCHEMA = "minute long, userId int, movieId int, rating double"
-_RATINGS = [(1, 1, 7, 5.0), (9, 2, 7, 2.0), (10, 1, 8, 3.0), (4, 3, 7, 2.0), (4, 3, 7, 2.0)]
+_SCHEMA = "minute double, userId int, movieId int, rating double"
+_RATINGS = [(1, 1, 7, 5.0), (9.75, 2, 7, 2.0), (10, 1, 8, 3.0), (4, 3, 7, 2.0), (4, 3, 7, 2.0)]
 
 
 def _timed(ratings: Any) -> Any:
@@ -50,11 +50,12 @@ class _Inbox:
 
 
 @contextmanager
-def _inbox() -> Iterator[_Inbox]:
+def _inbox(partitions: int = 1) -> Iterator[_Inbox]:
     """Whatever queries are started in this block are stopped at its end."""
     session = labkit.session()
     theirs = {query.id for query in session.streams.active}
-    with TemporaryDirectory() as folder, settings(session, {"spark.sql.shuffle.partitions": "1"}):
+    shuffles = {"spark.sql.shuffle.partitions": str(partitions)}
+    with TemporaryDirectory() as folder, settings(session, shuffles):
         try:
             yield _Inbox(folder)
         finally:
@@ -81,8 +82,8 @@ def _at(minutes: Sequence[int]) -> Rows:
     return [(minute, 1, 1, 3.0) for minute in minutes]
 
 
-def _table(ratings: Sequence[tuple[Any, ...]]) -> Any:
-    return _timed(frame(_SCHEMA)(ratings))
+def _table(ratings: Sequence[tuple[Any, ...]], kind: Callable[[str], Any] = frame) -> Any:
+    return _timed(kind(_SCHEMA)([(float(minute), *rest) for minute, *rest in ratings]))
 
 
 def _appended(
@@ -108,7 +109,7 @@ def _appended(
 
 def _stream_or_table(ratings: Rows) -> Any:
     """An answer must work on both. The examples are streams, and the larger cases tables."""
-    return _timed((stream if len(ratings) <= len(_RATINGS) else frame)(_SCHEMA)(ratings))
+    return _table(ratings, stream if len(ratings) <= len(_RATINGS) else frame)
 
 
 def _run_appending(answer: Answer, deliveries: Deliveries, width: str, delay: str) -> Any:
@@ -123,15 +124,17 @@ def _run_with_restarts(answer: Answer, deliveries: Deliveries) -> list[int]:
     with _inbox() as inbox:
         for minutes in deliveries:
             # As if the last query had died after writing a batch, and before noting it as done.
-            commits = Path(inbox.checkpoint, "commits")
-            if batches := [int(file.name) for file in commits.glob("[0-9]*")]:
-                (commits / str(max(batches))).unlink()
-                (commits / f".{max(batches)}.crc").unlink(missing_ok=True)
+            if commits := list(Path(inbox.checkpoint).rglob("commits/[0-9]*")):
+                last = max(commits, key=lambda file: int(file.name))
+                last.unlink()
+                last.with_name(f".{last.name}.crc").unlink(missing_ok=True)
             for start in range(min(PARTITIONS, len(minutes))):  # Each file is one task's work.
                 inbox.deliver(_at(minutes[start::PARTITIONS]))
             query = answer(inbox.stream, inbox.output, inbox.checkpoint)
             query.processAllAvailable()
             query.stop()
+        if not any(Path(inbox.checkpoint).rglob("offsets")):
+            raise Wrong("The query keeps no checkpoint in the folder `checkpoint`.")
         if not any(Path(inbox.output).glob("*.parquet")):
             raise Wrong("There are no Parquet files in the output folder.")
         archive = conformed(labkit.session().read.parquet(inbox.output), columns(inbox.stream))
@@ -144,8 +147,9 @@ def _scores(ratings: Rows, gather: Callable[[Any], Any] = list) -> Rows:
 
 
 def _ratings(rng: Random, size: int) -> Rows:
+    """They are made on both sides of a midnight."""
     return [
-        (*rng.choices(range(40), k=2), rng.randint(1, 5), rng.randint(1, 10) / 2)
+        (rng.randrange(1300, 1700), rng.randrange(40), rng.randint(1, 5), rng.randint(1, 10) / 2)
         for _ in range(size)
     ]
 
@@ -156,7 +160,7 @@ def _minutes(duration: str) -> int:
 
 
 def _windows(ratings: Rows, width: str) -> Rows:
-    return list(Counter(row[0] - row[0] % _minutes(width) for row in ratings).items())
+    return list(Counter(int(row[0] - row[0] % _minutes(width)) for row in ratings).items())
 
 
 def _too_late(
@@ -190,7 +194,7 @@ def _one_delivery(rng: Random, size: int) -> tuple[tuple[int, ...]]:
 
 
 def _lateness(rng: Random, size: int) -> Case:
-    return list(map(list, _deliveries(rng, size))), rng.choice([5, 10]), rng.randint(0, 8)
+    return list(map(list, _deliveries(rng, size))), rng.choice([5, 7, 10]), rng.randint(0, 12)
 
 
 def _just_past_the_delay(rng: Random, size: int) -> Case:
@@ -210,9 +214,12 @@ def _everything(deliveries: Deliveries) -> list[int]:
 
 
 def _deduplicated(answer: Answer, deliveries: Sequence[Any], delay: str) -> tuple[Rows, Any]:
-    with _inbox() as inbox:
+    tasks = PARTITIONS if len(deliveries[0]) >= MANY_ROWS else 1
+    with _inbox(tasks) as inbox:
+        for start in range(tasks):  # Each file is one task's work.
+            inbox.deliver(deliveries[0][start::tasks])
         result = _in_minutes(answer(inbox.stream, delay))
-        return _appended(result, ({inbox: each} for each in deliveries), _NOT_APPENDED)
+        return _appended(result, [{}, *({inbox: each} for each in deliveries[1:])], _NOT_APPENDED)
 
 
 def _forgets(answer: Answer, deliveries: Sequence[Any], delay: str) -> bool:
@@ -230,17 +237,17 @@ def _once(deliveries: Sequence[Any], delay: str, key: slice = slice(3)) -> Rows:
 
 
 def _saved(answer: Answer, batches: Sequence[Any]) -> Any:
-    """Every batch is tried twice, and the first try of the last dies with one file written."""
-    tables = [_table(_at(minutes)) for minutes in batches]
+    """The last batch dies with one file written. Then all are tried again, the last first."""
+    tables = {number: _table(_at(minutes)) for number, minutes in zip((0, 1, 10), batches)}
     with TemporaryDirectory() as folder:
-        for number, table in enumerate(tables):
+        for number, table in tables.items():
             before = set(Path(folder).rglob("*"))
             answer(table, number, folder)
-            if table is tables[-1]:
-                new = sorted(p for p in set(Path(folder).rglob("*")) - before if p.is_file())
-                survivor = next((path for path in new if path.suffix == ".parquet"), None)
-                for path in set(new) - {survivor}:
-                    path.unlink()
+        new = sorted(path for path in set(Path(folder).rglob("*")) - before if path.is_file())
+        survivor = next((path for path in new if path.suffix == ".parquet"), None)
+        for path in set(new) - {survivor}:
+            path.unlink()
+        for number, table in reversed(tables.items()):
             answer(table, number, folder)
         if not any(Path(folder).rglob("*.parquet")):
             raise Wrong("There are no Parquet files in the folder.")
@@ -269,14 +276,22 @@ def _run_on_two(
     if len(viewings[0]) >= MANY_ROWS:
         tables = _table(viewings[0]).drop("rating"), _table(ratings[0])
         return _in_minutes(answer(*tables, minutes, delay))
-    with _inbox() as watched, _inbox() as rated:
-        result = _in_minutes(answer(watched.stream.drop("rating"), rated.stream, minutes, delay))
-        rounds = [{watched: a, rated: b} for a, b in zip(viewings, ratings)]
-        # A viewing and its rating, long after the rest, end every wait.
-        rounds.append(dict.fromkeys((watched, rated), _at([10_000])))
-        rows, progress = _appended(result, rounds, _NEVER_SURE)
-    if sum(state.numRowsTotal for state in progress.stateOperators) > 4:
-        raise Wrong("Rows from long ago are still in the state. Give each side a watermark.")
+
+    def run(*arrivals: Sequence[Any]) -> tuple[Any, int]:
+        with _inbox() as watched, _inbox() as rated:
+            result = answer(watched.stream.drop("rating"), rated.stream, minutes, delay)
+            rounds = [{watched: a, rated: b} for a, b in arrivals]
+            # A viewing and its rating, long after the rest, end every wait.
+            rounds.append(dict.fromkeys((watched, rated), _at([10_000])))
+            rows, progress = _appended(_in_minutes(result), rounds, _NEVER_SURE)
+        return rows, sum(state.numRowsTotal for state in progress.stateOperators)
+
+    rows, kept = run(*zip(viewings, ratings))
+    if kept > 4 and kept > run()[1]:  # An answer may keep several rows for that last pair.
+        raise Wrong(
+            "Rows from long ago are still in the state. Give each side a watermark, and set both "
+            "limits by comparing the two time columns themselves."
+        )
     return rows
 
 
@@ -326,7 +341,8 @@ EXERCISES = [
         "window_counts",
         _windows,
         examples=[(_RATINGS, "10 minutes")],
-        generate=lambda rng, size: (_ratings(rng, size), "15 minutes"),
+        # This width divides neither an hour nor a day.
+        generate=lambda rng, size: (_ratings(rng, size), "105 minutes"),
         sizes=(12,),
         labels=["(minute, user, film, stars)", "width"],
         inputs=[_stream_or_table],
@@ -351,6 +367,9 @@ EXERCISES = [
             ([[15], [9, 10]], 10, 5),
             ([[30, 1]], 10, 5),
             ([[30], [2], [12]], 10, 5),
+            ([[0, 3], [2, 0, 2, 3]], 3, 0),
+            ([[0], [0], [1], [0]], 1, 0),
+            ([], 10, 5),
         ],
         generate=_lateness,
         sizes=range(3, 24),
@@ -429,12 +448,12 @@ EXERCISES = [
     Exercise(
         "save_batch",
         _everything,
-        examples=[(((1, 2, 2), (3, 1, 4, 5)),)],
-        labels=["minutes in each batch"],
+        examples=[(((3, 1), (1, 2, 2, 4), (1, 2, 2, 4)),)],
+        labels=["minutes in batches 0, 1 and 10"],
         call=_saved,
         mistakes={
-            "each batch wiped out those before it. Overwrite only what this batch wrote.": (
-                lambda batches: list(batches[-1])
+            "each batch wiped out the others. Overwrite only what this batch wrote.": (
+                lambda batches: list(batches[0])
             ),
         },
         hints=[
@@ -481,15 +500,18 @@ EXERCISES = [
     Exercise(
         "unrated_viewings",
         _unrated,
+        # Spark goes by the slower watermark, so each stream in turn is behind and has a late row.
         examples=[
             (
                 (
-                    ((10, 1, 7), (10, 2, 7), (10, 3, 7), (10, 4, 7), (10, 5, 8), (40, 6, 7)),
-                    ((9, 7, 7), (9, 7, 7)),
+                    ((10, 1, 7), (10, 2, 7), (10, 3, 7), (10, 4, 7), (10, 5, 8), (90, 6, 7)),
+                    (),
+                    ((60, 7, 7), (60, 7, 7)),
                 ),
                 (
-                    ((10, 1, 7, 3.0), (18, 3, 7, 3.0), (9, 4, 7, 3.0), (40, 6, 7, 3.0)),
-                    ((12, 5, 7, 3.0), (17, 2, 7, 3.0), (11, 1, 7, 4.0)),
+                    ((10, 1, 7, 3.0), (17.25, 3, 7, 3.0), (9, 4, 7, 3.0), (40, 6, 7, 3.0)),
+                    ((12, 5, 7, 3.0), (17, 2, 7, 3.0), (11, 1, 7, 4.0), (200, 6, 7, 3.0)),
+                    (),
                 ),
                 7,
                 "35 minutes",

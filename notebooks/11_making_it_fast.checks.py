@@ -12,7 +12,7 @@ from typing import Any
 
 import labkit
 from labkit.exercises.inputs import PARTITIONS, frame, rdd
-from labkit.exercises.methods import carries, is_lazy, most_bytes, uses, watched
+from labkit.exercises.methods import carries, collects, is_lazy, most_bytes, uses, watched
 from labkit.exercises.model import Answer, Budget, Case, Exercise, Limit, Wrong
 
 Pairs = list[tuple[Any, Any]]
@@ -27,6 +27,11 @@ def _lines(random: Random, size: int) -> list[str]:
 
 def _spelt(number: int) -> str:
     return "".join("abcdefghij"[int(digit)] for digit in str(number))
+
+
+def _with_new_words(random: Random, size: int) -> list[str]:
+    """Lines whose vocabulary grows with their number."""
+    return [f"{line} {_spelt(n // 4)}" for n, line in enumerate(_lines(random, size))]
 
 
 def _tally(lines: Iterable[str], split: Callable[[str], list[str]] = str.split) -> Pairs:
@@ -72,11 +77,13 @@ def _stays_in_arrow(answer: Answer, lines: list[str]) -> bool:
     batch, steps = pa.record_batch({"value": lines}), []
     with _counting_steps(answer.__code__.co_filename, steps.append):
         peak = most_bytes(lambda: answer(batch))
-    return len(steps) < len(lines) / 2 and peak < 20_000 + 8 * len(lines)
+    return len(steps) < len(lines) / 8 and peak < 20_000 + 8 * len(lines)
 
 
-def _stays_in_numpy(answer: Answer, entries: Entries, r: Sequence[float]) -> bool:
+def _stays_in_numpy(answer: Answer, *_: Any) -> bool:
+    """There are as many places as entries, so that a loop over either shows."""
     steps, file = labkit.context().accumulator(0), answer.__code__.co_filename
+    entries, r = _matrix(Random(0), 1000, n=1000)
 
     def counted(blocks: Iterable[Any]) -> Iterator[Any]:
         with _counting_steps(file, steps.add):
@@ -148,11 +155,18 @@ def _tables(random: Random, size: int, hot: float = 0) -> tuple[Pairs, Pairs]:
     return large, list(enumerate("abcde"))
 
 
-def _is_spread(answer: Answer, large: Pairs, small: Pairs, salts: int) -> bool:
-    """The hot rows are equal and in one partition, so neither value nor partition is a salt."""
-    alike = rdd([(key, "visit") for key, _ in large]).coalesce(1)
-    sizes = answer(alike, rdd(small), salts).glom().map(len).collect()
-    return max(sizes) <= 0.8 * sum(sizes)
+def _leaves_both_in_place(answer: Answer, large: Pairs, small: Pairs, salts: int) -> bool:
+    return not collects(answer, rdd(large), rdd(small), salts)
+
+
+def _is_spread(answer: Answer, *_: Any) -> bool:
+    """The hot rows are equal and in one partition, so neither value nor partition is a salt.
+
+    Some of the 13 salts may hash to one partition, but hardly ever do they all fall in four.
+    """
+    alike = rdd([(0, "visit")] * 260).coalesce(1)
+    sizes = answer(alike, rdd([(0, "hot")]), 13).glom().map(len).collect()
+    return sum(map(bool, sizes)) > 4 and max(sizes) <= 0.8 * sum(sizes)
 
 
 def _in_salts_partitions(answer: Answer, large: Pairs, small: Pairs, salts: int) -> bool:
@@ -162,7 +176,7 @@ def _in_salts_partitions(answer: Answer, large: Pairs, small: Pairs, salts: int)
 def _blocks(entries: Entries) -> Any:
     import numpy as np
 
-    count = PARTITIONS + 1  # A partition may hold several blocks.
+    count = PARTITIONS + 1 + len(entries) // 400  # A partition may hold several blocks.
     shares = filter(None, (entries[start::count] for start in range(count)))
     return rdd([tuple(map(np.array, zip(*share))) for share in shares])
 
@@ -199,17 +213,17 @@ _SEARCHED = (
     "Each row was compared with every row of the small side. Broadcast a dictionary, which finds "
     "a key in a single step."
 )
-_ONE_HOT_TASK = (
-    "Nearly all the rows are in one partition, so one task did nearly all the work. Rows with the "
-    "same key need different salts."
+_FEW_HOT_TASKS = (
+    "A hot key's rows went to only a few of the partitions, so a few tasks did all the work. Rows "
+    "with the same key need different salts, and there should be `salts` of those."
 )
 _OTHER_PARTITIONS = (
     "The number of partitions does not follow `salts`. Give the join `salts` partitions."
 )
 _DENSE = "It made a matrix with a place for every pair of vertices. Keep to the entries given."
 _LOOPED = (
-    "Python ran a loop over the entries, and paid the cost of a row for each. Let NumPy do a "
-    "whole block in one call."
+    "Python ran a loop over the entries or the places, and paid the cost of a row for each. Let "
+    "NumPy do a whole block in one call."
 )
 
 
@@ -236,6 +250,8 @@ EXERCISES = [
             (["a b a"], 5),
             (["a b", "a", "b b"], 2),
             (["a", "", "", "", " a  b\ta"], 2),
+            (["a\N{NO-BREAK SPACE}b\n", "a\r\n", "a\r\n", "a\r\n"], 3),
+            (["a", "a"], 1),
             ([], 3),
         ],
         generate=lambda random, size: (_lines(random, size), 1 + size // 6),
@@ -259,13 +275,24 @@ EXERCISES = [
                 for row in _tally(["".join(lines[start : start + size])])
             ],
         },
-        large=lambda random, size: (_lines(random, size // 4), 50),
+        large=lambda random, size: (_with_new_words(random, size // 4), size // 32),
         rules={_GATHERED: is_lazy},
     ),
     Exercise(
         "letter_counts",
         oracle=lambda rows: _tally_letters(rows, _all_letters),
-        examples=[([("To be, or to be",), (" 2b\tor  not",), ("",)],)],
+        examples=[
+            (
+                [
+                    ("To be, or to be",),
+                    (" 2b\tor  not",),
+                    ("",),
+                    ("I don't X-ray a [quiz] QUIZ x_y",),
+                    ("be",),
+                    ("be",),
+                ],
+            )
+        ],
         generate=lambda random, size: ([(line,) for line in _lines(random, size)],),
         sizes=(12,),
         inputs=[frame("value string")],
@@ -283,15 +310,20 @@ EXERCISES = [
                 [(" ".join(filter(str.islower, line.split())),) for (line,) in rows], _all_letters
             ),
         },
-        large=lambda random, size: (
-            [(f"{line} {_spelt(n // 4)}",) for n, line in enumerate(_lines(random, size))],
-        ),
+        large=lambda random, size: ([(line,) for line in _with_new_words(random, size)],),
     ),
     Exercise(
         "count_batch",
         oracle=_tally,
-        examples=[(["a b", "a"],), ([" a  b\t", ""],), ([],)],
+        examples=[
+            (["a b", "a"],),
+            ([" a  b\t", ""],),
+            (["a\N{NO-BREAK SPACE}b", "a\N{EM SPACE}b\r\nc", "A", "A"],),
+            ([""],),
+            ([],),
+        ],
         generate=lambda random, size: (_lines(random, size),),
+        large=lambda random, size: (_with_new_words(random, size),),
         call=_on_an_arrow_batch,
         hints=[
             'Split `batch["value"]`, `flatten` the lists, and take their `value_counts`.',
@@ -312,7 +344,7 @@ EXERCISES = [
     Exercise(
         "settled_ranks",
         oracle=_ranks,
-        examples=[([(0, [1, 2]), (1, [2]), (2, [0])], 3, rounds) for rounds in (1, 0)],
+        examples=[([(0, [1, 2, 2]), (1, [1, 2]), (2, [0])], 3, rounds) for rounds in (1, 0)],
         generate=lambda random, size: (_web(random, size), size, 2),
         sizes=(7,),
         valid=lambda links, n, rounds: len(links) == n,
@@ -344,8 +376,8 @@ EXERCISES = [
         oracle=_joined,
         examples=[
             ([(1, "x"), (1, "y"), (2, "z")], [(1, "one"), (3, "three")]),
-            ([(1, 5), (2, 6)], [(1, 0), (2, None)]),
-            ([("a", None), ("a", None), ("A", 1)], [("a", "")]),
+            ([(1, 5), (2, 6), (None, [7])], [(1, 0), (2, None), (None, [8])]),
+            ([("a", None), ("a", None), ("A", 1), ("", 2)], [("a", ""), ("", 3)]),
         ],
         generate=_tables,
         sizes=(15,),
@@ -385,8 +417,8 @@ EXERCISES = [
         examples=[
             ([(0, "x"), (0, "y"), (0, "z"), (1, "w")], [(0, "hot"), (2, "cold")], 2),
             (
-                [((1, 2), "x"), ("b", "y"), ("b", "y"), (7, "z")],
-                [((1, 2), 0), ("b", None), ("b", 1), ("b", 1)],
+                [((1, 2), "x"), ("b", "y"), ("b", "y"), (7, "z"), (None, None)],
+                [((1, 2), 0), ("b", None), ("b", 1), ("b", 1), ("7", 2), (None, [3])],
                 3,
             ),
         ],
@@ -412,7 +444,12 @@ EXERCISES = [
                 1, "Evening out the rows after the join is too late: one task has done its work."
             )
         ),
-        rules={_ONE_HOT_TASK: _is_spread, _OTHER_PARTITIONS: _in_salts_partitions},
+        rules={
+            _OTHER_PARTITIONS: _in_salts_partitions,
+            _FEW_HOT_TASKS: _is_spread,
+            "Rows reached the driver, and neither side would fit there. Make the copies with "
+            "`flatMap`.": _leaves_both_in_place,
+        },
     ),
     Exercise(
         "multiply_blocks",
@@ -438,6 +475,7 @@ EXERCISES = [
                 lambda entries, r: _product(entries, r)[: max(entries)[0] + 1]
             ),
         },
+        large=lambda random, size: _matrix(random, size, n=500),
         rules={_LOOPED: _stays_in_numpy, _DENSE: _stays_sparse},
     ),
     Exercise(
@@ -449,8 +487,8 @@ EXERCISES = [
                 [(1, "news"), (2, "news"), (3, "sport")],
             ),
             (
-                [(10, 0), (8, 0), (9, 7), (0, 4)],
-                [(10, "a"), (8, "a"), (9, "a"), (0, "b"), (5, "c")],
+                [(10, 0), (8, 0), (9, 7), (0, 4), (0, 4), (6, 2)],
+                [(10, "a"), (8, "a"), (9, "a"), (0, ""), (6, ""), (5, "c"), (4, "A")],
             ),
             ([], [(1, "news")]),
         ],

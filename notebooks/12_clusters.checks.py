@@ -1,5 +1,6 @@
 """Lesson 12: scheduling, PageRank in pieces, and what it takes to survive a lost worker."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from math import sqrt
@@ -19,7 +20,7 @@ Parents = dict[str, list[str]]
 
 def _by_the_clock(seconds: list[int], cores: int) -> int:
     """Tick through time, a second at a time."""
-    waiting, clock = list(seconds), 0
+    waiting, clock = list(filter(None, seconds)), 0
     running: list[int] = []
     while waiting or running:
         while waiting and len(running) < cores:
@@ -82,11 +83,11 @@ def _whole(links: Links, size: int) -> bool:
     return bool(links) and len(links) % size == 0 and vertices == set(range(len(links)))
 
 
-def _columns(links: Links, size: int) -> Any:
+def _columns(links: Links, size: int) -> list[Any]:
     import numpy as np
 
     starts = enumerate(range(0, len(links), size))
-    return rdd([(piece, _blocks(links[at : at + size], size, np.array)) for piece, at in starts])
+    return [(piece, _blocks(links[at : at + size], size, np.array)) for piece, at in starts]
 
 
 def _cut(r: Sequence[float], size: int) -> Pieces:
@@ -101,17 +102,61 @@ def _received(links: Links, r: Sequence[float]) -> list[float]:
     return received
 
 
-def _on_pieces(answer: Answer, links: Links, r: Sequence[float], size: int) -> Any:
+def _pieces(r: Sequence[float], size: int) -> list[Any]:
     import numpy as np
 
     # They are not in the columns' order: only its number says which piece is which.
-    pieces = rdd([(number, np.array(piece)) for number, piece in reversed(_cut(r, size))])
-    return answer(_columns(links, size), pieces)
+    return [(number, np.array(piece)) for number, piece in reversed(_cut(r, size))]
+
+
+def _on_pieces(answer: Answer, links: Links, r: Sequence[float], size: int) -> Any:
+    return answer(rdd(_columns(links, size)), rdd(_pieces(r, size)))
 
 
 def _keeps_its_partitions(answer: Answer, links: Links, r: Sequence[float], size: int) -> bool:
     once = _on_pieces(answer, links, r, size)
-    return answer(_columns(links, size), once).getNumPartitions() <= once.getNumPartitions()
+    return answer(rdd(_columns(links, size)), once).getNumPartitions() <= once.getNumPartitions()
+
+
+def _joins_as_widely(answer: Answer, links: Links, r: Sequence[float], size: int) -> bool:
+    """A lineage gives each stage's partitions in brackets. The first is the sum's, and is free."""
+    columns, pieces = (
+        labkit.context().parallelize(rows, 7) for rows in (_columns(links, size), _pieces(r, size))
+    )
+    stages = re.findall(rb"\((\d+)\) ", answer(columns, pieces).toDebugString())
+    return all(int(partitions) >= 7 for partitions in stages[1:])
+
+
+def _stays_in_numpy(answer: Answer, links: Links, r: Sequence[float], size: int) -> bool:
+    import numpy as np
+
+    loops = labkit.context().accumulator(0)
+
+    class Values(np.ndarray):
+        def __getitem__(self, place: Any) -> Any:  # A loop over an array calls this, too.
+            loops.add(np.isscalar(place))
+            return np.asarray(self)[place]
+
+    def watch(blocks: Any) -> Any:
+        return {target: (i, j, values.view(Values)) for target, (i, j, values) in blocks.items()}
+
+    answer(rdd(_columns(links[:size], size)).mapValues(watch), rdd(_pieces(r, size))).count()
+    return loops.value < size / 2
+
+
+def _multiplies_sparsely(answer: Answer, links: Links, r: Sequence[float], size: int) -> bool:
+    import numpy as np
+
+    dense = labkit.context().accumulator(0)
+
+    class Piece(np.ndarray):
+        def __rmatmul__(self, matrix: Any) -> Any:
+            dense.add(isinstance(matrix, np.ndarray) and matrix.shape == (size, size))
+            return matrix @ np.asarray(self)
+
+    pieces = rdd(_pieces(r, size)).mapValues(lambda piece: piece.view(Piece))
+    answer(rdd(_columns(links[:size], size)), pieces).count()
+    return not dense.value
 
 
 def _joins(answer: Answer, *case: Any) -> bool:
@@ -121,11 +166,11 @@ def _joins(answer: Answer, *case: Any) -> bool:
 def _uncut(answer: Answer, links: Links, size: int, rounds: int) -> Any:
     reason = "Leave the lineage whole this time: it is what rebuilds a lost piece."
     call = forbidding({"RDD.localCheckpoint": reason, "RDD.checkpoint": reason})
-    return call(answer, _columns(links, size), size, rounds)
+    return call(answer, rdd(_columns(links, size)), size, rounds)
 
 
 def _sums_in_one_job(answer: Answer, *_: Any) -> bool:
-    columns = _columns([(page, [0]) for page in range(12)], size=1)
+    columns = rdd(_columns([(page, [0]) for page in range(12)], size=1))
     with labkit.trace() as trace:
         answer(columns, 1, 1)
     return len(trace.actions) < 12
@@ -163,15 +208,15 @@ def _lineage(random: Random, size: int) -> Case:
     return dict(random.sample(list(parents.items()), len(parents))), stored, names[-1]
 
 
-def _repeatably(function: Answer, numbers: range, share: float, seed: int) -> int:
+def _repeatably(function: Answer, given: Sequence[Any], share: float, seed: int) -> int:
     """How many rows are kept, once the sample has shown that it can be rebuilt."""
-    reason = "Spark's own `sample` does this. Write yours with `mapPartitionsWithIndex`."
+    reason = "Spark's own `sample` does this, so do without it."
     answer = partial(forbidding({"RDD.sample": reason, "RDD.randomSplit": reason}), function)
-    rows, count, each = rdd(numbers), len(numbers), len(numbers) // PARTITIONS
+    rows, count, each = rdd(given), len(given), len(given) // PARTITIONS
     kept = gather(answer(rows, share, seed))
-    if len(set(kept)) < len(kept) or not set(kept) <= set(range(count)):
+    if len(set(kept)) < len(kept) or not set(kept) <= set(given):
         raise Wrong("The sample should hold some of the rows as they are, each at most once.")
-    if not 0 < len(kept) < count:
+    if share == 1 or not 0 < len(kept) < count:
         return len(kept)
     with_zero = gather(answer(rows, share, 0))
     if gather(answer(rows, share, 0)) != with_zero:
@@ -204,6 +249,12 @@ _CHAIN: Parents = {"a0": [], "a1": [], "b0": ["a0"], "b1": ["a1"], "c0": ["b0", 
 _DRAWN_BEFOREHAND = "The driver makes a choice for every row. Let each task make its own."
 _A_JOB_EACH = "It runs a job for each piece, and there may be 10,000. One job can sum them all."
 _ALL_PAIRS = "Every column met every piece, and there may be 10,000 of each. Join them by number."
+_LINK_BY_LINK = "Python takes a step for every link. Multiply a whole block with `np.bincount`."
+_DENSE = "It fills in a block's zeros. For pieces of a million pages, that is 8 TB a block."
+_FIXED_PARTITIONS = (
+    "The join's partitions do not follow the columns', so more machines would not help. Give it "
+    "`columns.getNumPartitions()`."
+)
 _MORE_PARTITIONS = (
     "The partitions grow in number with every round, since a join adds up those of its two sides. "
     "Give it `columns.getNumPartitions()`."
@@ -229,7 +280,15 @@ EXERCISES = [
     Exercise(
         "finish_time",
         oracle=_by_the_clock,
-        examples=[([2, 3], 1), ([3, 1, 1, 2], 2), ([1, 1, 4], 2), ([5, 2], 4), ([], 2)],
+        examples=[
+            ([2, 3], 1),
+            ([3, 1, 1, 2], 2),
+            ([1, 1, 4], 2),
+            ([5, 2], 4),
+            ([0, 2, 0, 3, 0], 1),
+            ([100] * 12 + [25], 12),
+            ([], 2),
+        ],
         generate=lambda random, size: (random.choices(range(1, 10), k=size), random.randint(2, 5)),
         sizes=range(3, 24),
         hints=[
@@ -251,7 +310,13 @@ EXERCISES = [
     Exercise(
         "cut_column",
         oracle=_blocks,
-        examples=[([(1, [0])], 2), ([(3, [0, 5, 1]), (2, [1, 2])], 2), ([(4, []), (5, [])], 2)],
+        examples=[
+            ([(1, [0])], 2),
+            ([(3, [0, 5, 1]), (2, [1, 2])], 2),
+            ([(4, []), (5, [])], 2),
+            ([(7, []), (8, [8, 30]), (6, [8])], 3),
+            ([(2, [0, 2])], 1),
+        ],
         generate=lambda random, size: (_web(random, 3 * size, range(size, 2 * size)), size),
         sizes=(3, 8),
         call=_as_arrays,
@@ -290,7 +355,7 @@ EXERCISES = [
         examples=[
             (
                 [(0, [1]), (1, [0]), (2, [0]), (3, []), (4, []), (5, [])],
-                (0.4, 0.2, 0.1, 0.1, 0.1, 0.1),
+                (0.4, 0.3, 0.2, 0.1, 0.0, 0.0),
                 2,
             )
         ],
@@ -313,8 +378,14 @@ EXERCISES = [
                 ]
             ),
         },
-        large=lambda random, size: _product_case(random, size // 8),
-        rules={_ALL_PAIRS: _joins, _MORE_PARTITIONS: _keeps_its_partitions},
+        large=lambda random, size: _product_case(random, size // 200, pieces=32),
+        rules={
+            _ALL_PAIRS: _joins,
+            _LINK_BY_LINK: _stays_in_numpy,
+            _DENSE: _multiplies_sparsely,
+            _MORE_PARTITIONS: _keeps_its_partitions,
+            _FIXED_PARTITIONS: _joins_as_widely,
+        },
     ),
     Exercise(
         "ranks_in_pieces",
@@ -349,6 +420,10 @@ EXERCISES = [
             (_CHAIN, ["b0"], ["c0"]),
             (_CHAIN, ["c0"], ["c0"]),
             (_CHAIN, ["a1"], ["b0", "b1"]),
+            (_CHAIN, [], ["b1", "a0", "b1"]),
+            (_CHAIN, ["a0"], []),
+            ({"d": ["a", "c"], "c": ["b"], "b": ["a"], "a": []}, ["c"], ["d"]),
+            ({"d": ["c"], "c": ["b"], "b": ["a"], "a": []}, ["c"], ["d", "c", "b"]),
         ],
         generate=_lineage,
         sizes=(3, 5, 8),
@@ -383,13 +458,15 @@ EXERCISES = [
     Exercise(
         "steady_sample",
         oracle=lambda rows, share, seed: round(len(rows) * share),
-        examples=[],
+        examples=[(("", "a", "b", "c"), 1.0, 1)],
         generate=lambda random, size: (
             range(size),
             random.randint(64, 66) / 100,
             random.randrange(100),
         ),
         sizes=(1000,),
+        # So near to 1, a share that was rounded to a whole percent shows.
+        large=lambda random, size: (range(size), 1 - 72 / size, random.randrange(100)),
         call=_repeatably,
         rules={_DRAWN_BEFOREHAND: _draws_in_the_tasks},
         compare=_about_as_many,

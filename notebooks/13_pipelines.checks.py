@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from labkit.exercises.frames import settings
 from labkit.exercises.inputs import frame
-from labkit.exercises.methods import plan, rows_read
+from labkit.exercises.methods import makes_lists, plan, rows_read
 from labkit.exercises.model import Exercise, Wrong
 
 _FLIGHTS = frame("flight string, origin string, dest string, delay int")
@@ -30,10 +30,12 @@ _ONE_SIZE = (40,)  # Each case costs a query.
 
 
 def _flights(random, size):
-    airports = ["JFK", "jfk", "O'H", *(f"A{n}" for n in range(min(size // 100, 5)))]
+    """Some routes are far busier than others. Capitals make no difference to their order."""
+    airports = ["JFK", "phx", "O'H", *(f"A{n}" for n in range(min(size // 100, 5)))]
+    weights = [1 / (rank + 1) for rank in range(len(airports))]
     delays = [None, None, -20, -3, 0, 15, 16, 90]
     return [
-        (f"PF{random.randrange(4)}", *random.choices(airports, k=2), random.choice(delays))
+        (f"PF{random.randrange(4)}", *random.choices(airports, weights, k=2), random.choice(delays))
         for _ in range(size)
     ]
 
@@ -165,11 +167,18 @@ def _in_utc(function, flights):
 
 def _partners(left, right, keys, nulls_match=False):
     def key(row):
-        return tuple(row[["origin", "hour"].index(name)] for name in keys)
+        return tuple(row[["origin", "hour", "note"].index(name)] for name in keys)
 
     offered = Counter(key(row) for row in right if nulls_match or None not in key(row))
     found = Counter(min(offered[key(row)], 2) for row in left)
     return [(found[0], found[1], found[2])]
+
+
+_NOTES = frame("origin string, hour int, note string")
+
+
+def _counts_without_lists(function, left, right, keys):
+    return not makes_lists(function(_NOTES(left[:5]), _NOTES(right[:5]), keys))
 
 
 def _two_tables(random, size):
@@ -183,7 +192,7 @@ def _two_tables(random, size):
     return table(), table(), ["origin", "hour"]
 
 
-_REVISED = "day date, flight string, revision int, delay int, gate string"
+_REVISED = "day date, flight string, delay int, revision int, gate string"
 
 
 def _revisions(random, size, days):
@@ -191,15 +200,15 @@ def _revisions(random, size, days):
     rows = {}
 
     def row():
-        key = random.choice(days), f"PF{random.randrange(size // 8 + 2)}", random.choice([1, 2, 10])
-        values = random.choice([None, -5, 20, 310]), random.choice([None, "A1", "k9"])
-        return rows.setdefault(key, (*key, *values))
+        key = random.choice(days), f"PF{random.randrange(size // 8 + 2)}", random.choice([0, 2, 10])
+        delay, gate = random.choice([None, -5, 20, 310]), random.choice([None, "A1", "k9"])
+        return rows.setdefault(key, (*key[:2], delay, key[2], gate))
 
     return [row() for _ in range(size)]
 
 
 def _latest(rows, key=lambda row: row[:2]):
-    return list({key(row): row for row in sorted(rows, key=lambda row: row[2])}.values())
+    return list({key(row): row for row in sorted(rows, key=lambda row: row[3])}.values())
 
 
 def _not_by_luck(function, rows):
@@ -229,7 +238,7 @@ def _published(function, stored, delivery):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    kinds = {"flight": "string", "revision": "int32", "delay": "int32", "gate": "string"}
+    kinds = {"flight": "string", "delay": "int32", "revision": "int32", "gate": "string"}
     with TemporaryDirectory(prefix="labkit-table-") as scratch:
         folder, before = Path(scratch, "flights"), {}
         for day in {row[0] for row in stored}:
@@ -256,8 +265,8 @@ def _published(function, stored, delivery):
 
 
 def _reads_only_its_days(function, *_):
-    stored = [(_SATURDAY, f"PF{n}", 1, 0, "B2") for n in range(1000)]
-    delivery = _reordered([(day, "PF1", 1, 0, "B2") for day in (date(2024, 11, 1), _SUNDAY)])
+    stored = [(_SATURDAY, f"PF{n}", 0, 1, "B2") for n in range(1000)]
+    delivery = _reordered([(day, "PF1", 0, 1, "B2") for day in (date(2024, 11, 1), _SUNDAY)])
     return rows_read(lambda: _published(function, stored, delivery)) < len(stored)
 
 
@@ -351,6 +360,7 @@ EXERCISES = [
                     ("PF9", "JFK", "ORD", -41, 0, None),
                     ("PF10", "Jfk", "jFK", 0, 0, None),
                     ("PF11", "JFK", "ORD", 2359, 0, None),
+                    ("", "JFK", "JFA", 5, -5, None),
                 ],
             )
         ],
@@ -378,10 +388,12 @@ EXERCISES = [
                 [
                     _report(("Weather", 250), ("crew", 60)),
                     _report(("weather", "41"), ("fuel", "a few"), (None, 7)),
-                    _report(("fuel", "10 or 20")),
+                    _report(("fuel", "10 or 20"), ("crew", "1440")),
+                    _report(("fuel", "10 or 20"), ("crew", "1440")),
                     _report(("crew", 1), ("crew", 1), ("bags", 0), ("crew", 1), ("crew", 2)),
                     ('{"causes": [{"minutes": 3}, {"code": "ice"}]}',),
                     ('{"causes": [{"code": "crew", "minutes": 9',),
+                    ('sent as {"code": "crew", "minutes": 9}',),
                 ],
             )
         ],
@@ -462,12 +474,16 @@ EXERCISES = [
                 ["origin"],
             ),
             ([("JFK", 7, "a")], [("JFK", 7, "x")], ["hour"]),
-            ([("K2", 1, "a")], [("K", 21, "x")], ["origin", "hour"]),
+            (
+                [("K2", 1, "a"), ("JFK", 7, "a")],
+                [("K", 21, "a"), ("JFK", 7, "x")],
+                ["origin", "hour", "note"],
+            ),
             ([], [("JFK", 8, "x")], ["hour"]),
         ],
         generate=_two_tables,
         sizes=(),  # Two more are run to judge scale.
-        inputs=[frame("origin string, hour int, note string")] * 2,
+        inputs=[_NOTES, _NOTES],
         returns="DataFrame",
         valid=lambda left, right, keys: bool(keys),
         mistakes={
@@ -485,6 +501,10 @@ EXERCISES = [
             "Count the rows of `right` for each key, and join that to `left`, losing no row. "
             "The count is then null, 1, or more.",
         ],
+        rules={
+            "It gathers a key's partners in a list, and a busy key's would not fit in one task's "
+            "memory. Count them instead.": _counts_without_lists
+        },
     ),
     Exercise(
         "latest",
@@ -492,12 +512,14 @@ EXERCISES = [
         examples=[
             (
                 [
-                    (_SATURDAY, "PF11", 1, 22, "K7"),
-                    (_SATURDAY, "PF11", 2, None, "A1"),
-                    (_SUNDAY, "PF11", 2, 4, None),
-                    (_SUNDAY, "PF11", 2, 4, None),
-                    (_SUNDAY, "PF11", 1, 9, "B2"),
-                    (date(2024, 12, 3), "PF11", 1, 0, "B2"),
+                    (_SATURDAY, "PF11", 22, 1, "K7"),
+                    (_SATURDAY, "PF11", None, 2, "A1"),
+                    (_SUNDAY, "PF11", 4, 2, None),
+                    (_SUNDAY, "PF11", 4, 2, None),
+                    (_SUNDAY, "PF11", 9, 1, "B2"),
+                    (date(2024, 12, 3), "PF11", 0, 0, "B2"),
+                    (date(2025, 11, 3), "PF11", 0, 1, "B2"),
+                    (_SUNDAY, "pf11", 0, 1, "B2"),
                 ],
             )
         ],
@@ -523,21 +545,21 @@ EXERCISES = [
         "publish",
         lambda stored, delivery: _latest(stored + delivery),
         examples=[
-            ([], [(_SATURDAY, "PF10", revision, -3, "B2") for revision in (1, 2, 2)]),
+            ([], [(_SATURDAY, "PF10", -3, revision, "B2") for revision in (1, 2, 2)]),
             (
                 [
-                    (date(2024, 11, 1), "PF10", 1, 0, "B2"),
-                    (_SATURDAY, "PF10", 1, -3, "B2"),
-                    (_SATURDAY, "PF11", 1, 22, "K7"),
-                    (_SATURDAY, "PF14", 1, 41, "B4"),
-                    (_SATURDAY, "PF20", 2, 310, "B4"),
+                    (date(2024, 11, 1), "PF10", 0, 1, "B2"),
+                    (_SATURDAY, "PF10", -3, 1, "B2"),
+                    (_SATURDAY, "PF11", 22, 1, "K7"),
+                    (_SATURDAY, "PF14", 41, 1, "B4"),
+                    (_SATURDAY, "PF20", 310, 2, "B4"),
                 ],
                 [
-                    (date(2024, 10, 31), "PF10", 1, 7, "B2"),
-                    (_SATURDAY, "PF11", 2, None, "K7"),
-                    (_SATURDAY, "PF14", 1, 41, "B4"),
-                    (_SATURDAY, "PF20", 1, None, None),
-                    (_SUNDAY, "PF10", 1, 4, "B2"),
+                    (date(2024, 10, 31), "PF10", 7, 1, "B2"),
+                    (_SATURDAY, "PF11", None, 2, "K7"),
+                    (_SATURDAY, "PF14", 41, 1, "B4"),
+                    (_SATURDAY, "PF20", None, 1, None),
+                    (_SUNDAY, "PF10", 4, 1, "B2"),
                 ],
             ),
         ],

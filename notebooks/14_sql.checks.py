@@ -93,6 +93,10 @@ def _with_airlines(random, size):
     return _flights(random, size), [(f"C{n}", name) for n, name in enumerate(names, 1)]
 
 
+def _few_airlines(random, size):
+    return *_few_keys(random, size), [(f"C{n}", f"Air {n}") for n in range(1, 61)]
+
+
 def _with_planes(random, size):
     planes = [(f"N{n + 1}", random.choice([None, 76])) for n in range(size // 3)]
     return _flights(random, size), planes, date(2024, 1, 4)
@@ -144,8 +148,8 @@ def _top(flights, rivals=list):
     return rows
 
 
-def _from_jfk(**counts):
-    return ([(_march(1), "PF", "N1", "JFK", dest, None) for dest in Counter(counts).elements()],)
+def _leaving(origin, **counts):
+    return [(_march(1), "PF", "N1", origin, dest, None) for dest in Counter(counts).elements()]
 
 
 def _weekly(flights, days=7, delays=_delays):
@@ -192,8 +196,8 @@ def _after(minutes):
 
 def _events(random, size):
     people = ["Ann", "ann", *(f"O'Hara {n}" for n in range(size // 40))]
-    moments = [_after(5 * n + late) for n in range(30) for late in (0, 0.5)]
-    return [(random.choice(people), random.choice(moments)) for _ in range(size)], 10
+    moments = [_after(45 * n + late) for n in range(30) for late in (0, 0.5)]
+    return [(random.choice(people), random.choice(moments)) for _ in range(size)], 90
 
 
 def _long_log(random, size):
@@ -210,6 +214,7 @@ EXERCISES = [
         "airlines",
         examples=[(_NINE, _AIRLINES)],
         generate=_with_airlines,
+        large=_few_airlines,
         ordered=True,
         mistakes={
             "a condition in WHERE drops the airlines that have no late flight.": lambda *tables: [
@@ -246,8 +251,9 @@ EXERCISES = [
                     *_NINE,
                     (_march(9), "PF", None, "JFK", "ORD", 0),
                     (_march(9), "PF", "N2", "JFK", "ORD", None),
+                    (date(2025, 1, 1), "PF", "N6", "JFK", "ORD", -5),
                 ],
-                _PLANES,
+                [*_PLANES, ("N6", 50)],
                 _march(8),
             )
         ],
@@ -298,8 +304,12 @@ EXERCISES = [
         _top,
         "flights",
         examples=[
-            _from_jfk(BOS=3, ORD=2, PHX=2, SJU=1),
-            (_from_jfk(BOS=2, ORD=2, PHX=1)[0] + _NINE[4:5],),
+            (_leaving("JFK", BOS=3, ORD=2, PHX=2, SJU=1),),
+            (
+                _leaving("JFK", BOS=2, ORD=2, PHX=1)
+                + _leaving("LGA", BOS=1)
+                + _leaving("EWR", BOS=1, ORD=1, PHX=1, SJU=1),
+            ),
         ],
         generate=_only_flights,
         large=_few_keys,

@@ -23,6 +23,11 @@ def _order(id=1, day=0, shop=1, customer=None, code="tea-1", cents=100):
     return id, day, shop, customer, code, cents
 
 
+def _odd_amounts(random, size):
+    """Hardly any two customers spend the same."""
+    return [(*order[:5], random.randrange(100_000)) for order in _orders(random, size)]
+
+
 def _orders(random, size, codes=(*_CODES, None)):
     """Seven in ten are guests', and shop 4 is in no region."""
     return [
@@ -40,7 +45,8 @@ def _orders(random, size, codes=(*_CODES, None)):
 
 def _many_shops(random, size):
     """Too many shops to be taken for a lookup table, so only the answer can broadcast them."""
-    return _orders(random, size, _CODES), [*_FEW_SHOPS, *((n, "south") for n in range(10, 260))]
+    others = ((shop, f"south {shop % 12}") for shop in range(10, 260))
+    return _orders(random, size, _CODES), [*_FEW_SHOPS, *others]
 
 
 def _regions(orders, shops, total=sum):
@@ -97,16 +103,18 @@ def _in_thousand(orders, thousand):
 
 def _near_thousands(random, size):
     ids = (1000 * random.randint(-1, 3) + random.choice([0, 1, 500, 999]) for _ in range(size))
-    return [(id, random.randrange(900)) for id in ids], random.randint(-1, 3)
+    thousand = 0 if size < 100 else random.choice([-1, 2])
+    return [(id, random.choice([None, 100, 250])) for id in ids], thousand
 
 
 def _skips_blocks(answer, orders, thousand):
+    """The thousand is in the middle file of five, so that a bound on one side is not enough."""
     spark = labkit.session()
     with TemporaryDirectory() as folder:
-        ids = spark.range(8000, numPartitions=4).selectExpr("id", "int(id % 900) AS cents")
+        ids = spark.range(10_000, numPartitions=5).selectExpr("id", "int(id % 900) AS cents")
         ids.write.parquet(f"{folder}/orders")
         stored = spark.read.parquet(f"{folder}/orders")
-        return rows_read(lambda: answer(stored, 3).collect()) <= 4000
+        return rows_read(lambda: answer(stored, 5).collect()) <= 4000
 
 
 def _saved(answer, orders):
@@ -158,7 +166,13 @@ EXERCISES = [
     Exercise(
         "region_takings",
         _regions,
-        examples=[([_order(shop=1), _order(shop=2), _order(shop=3), _order(shop=4)], _FEW_SHOPS)],
+        examples=[
+            (  # The north's total is too large for an int, and the east's is nothing.
+                [_order(shop=shop, cents=2_000_000_000) for shop in (1, 2, 4)]
+                + [_order(shop=3, cents=cents) for cents in (100, -100)],
+                _FEW_SHOPS,
+            )
+        ],
         generate=lambda random, size: (_orders(random, size), _FEW_SHOPS),
         sizes=(12,),
         large=_many_shops,
@@ -235,9 +249,11 @@ EXERCISES = [
         _report,
         examples=[
             ([_order(customer=1), _order(customer=1), _order(customer=0), _order()], 200),
-            ([_order(customer=1)], 101),
+            ([_order(customer=1, cents=-100)], 100),
+            ([_order(customer=1, cents=0)], 0),
         ],
         generate=lambda random, size: (_orders(random, size), 300),
+        large=lambda random, size: (_odd_amounts(random, size), 50_000),
         sizes=(),  # Two more are run to judge scale.
         inputs=[_ORDERS],
         valid=lambda orders, big: any(row[3] is not None for row in orders),
@@ -295,8 +311,19 @@ EXERCISES = [
     Exercise(
         "executor_plan",
         _plan,
-        examples=[(10, 16, 65_536), (4, 5, 5120), (3, 15, 8192), (2, 2, 16_384)],
+        examples=[
+            (10, 16, 65_536),
+            (4, 5, 5120),
+            (3, 15, 8192),
+            (2, 2, 16_384),
+            (1, 16, 9216),
+            (2, 6, 2048),
+            (5, 10, 32_768),
+            (5, 11, 32_768),
+            (4, 56, 47_104),
+        ],
         generate=lambda random, size: (size, random.randint(2, 64), 1024 * random.randint(16, 90)),
+        sizes=range(2, 12),
         compare=_within_a_megabyte,
         mistakes={
             "the driver needs one executor's place.": lambda *case: _plan(*case, driver=0),

@@ -9,7 +9,7 @@ from labkit.exercises.inputs import frame
 from labkit.exercises.methods import rows_read
 from labkit.exercises.model import Budget, Exercise, Limit, Wrong
 
-_TIMETABLE = frame("id int, carrier string, origin string, hour int, distance int")
+_TIMETABLE = frame("id int, carrier string, origin string, hour int, distance int, wind double")
 _PREDICTED = frame("late double, prediction double")
 _CARRIERS = ["AL", "al", "A.L", "BZ"]
 
@@ -63,15 +63,17 @@ def _timetables(random, size):
             ["EWR", "JFK", "LGA"][id // 4 % 3],
             random.randrange(24) if id else 0,
             random.randrange(999),
+            round(random.uniform(0, 30), 1),
         )
 
     training = tuple(row(id, _CARRIERS[id % 4]) for id in range(size))
-    return training, (row(0, "AL"), row(1, "new"), (2, "BZ", "SWF", None, None))
+    return training, (row(0, "AL"), row(1, "new"), (2, None, "SWF", None, None, None))
 
 
 def _featured(answer, training, test):
     """The ids of the test flights that got features. Any scaling or order of features will do."""
-    steps = answer(["carrier", "origin"], ["hour", "distance"])
+    categories, numbers = ("carrier", "origin"), ("hour", "distance", "wind")
+    steps = answer(list(categories), list(numbers))
     if type(steps).__name__ != "Pipeline":
         raise Wrong(f"Return a Pipeline that is not yet fitted, and not a {type(steps).__name__}.")
     model = steps.fit(training)
@@ -80,12 +82,12 @@ def _featured(answer, training, test):
         raise Wrong("The last step should write a column called `features`.")
     rows, count = result.select(*test.columns, "features").collect(), training.count()
     known = rows[:count]
-    if any(row.id == 2 and row.hour is not None for row in rows[count:]):
+    if any(row.id == 2 and row[name] is not None for row in rows[count:] for name in numbers):
         raise Wrong("A null was filled in its own column. Give each output a new name.")
     theirs = np.array([[1, *row.features.toArray()] for row in known])
-    for name in ("carrier", "origin", "hour", "distance"):
+    for name in categories + numbers:
         values = np.array([row[name] for row in known])
-        wanted = values[:, None] == values if name in ("carrier", "origin") else values
+        wanted = values[:, None] == values if name in categories else values
         if not np.allclose(theirs @ np.linalg.lstsq(theirs, wanted * 1.0)[0], wanted, atol=1e-4):
             raise Wrong(
                 f"No weights on these features can tell a flight's {name}. Every number must be "
@@ -107,12 +109,11 @@ def _records(flights, counts=lambda day, today: day < today):
 
 
 def _history(random, size):
-    """In a large table, one carrier flies nearly everything."""
+    """In a large table, one carrier flies nearly everything, for more than a month."""
     weights = [size / 10, 1, 1, 1]
     carriers = random.choices(_CARRIERS, weights, k=size)
-    return (
-        [(id, c, random.choice([1, 2, 5, 9, 10]), _late(random)) for id, c in enumerate(carriers)],
-    )
+    days = [1, 2, 5, 9, 10] if size < 100 else range(1, 36)
+    return ([(id, c, random.choice(days), _late(random)) for id, c in enumerate(carriers)],)
 
 
 def _balanced(flights, total=None):
@@ -136,14 +137,14 @@ _SCORED = frame("late double, risk int")
 
 def _scored(random, size):
     risks = random.choices(range(101), k=size)
-    return [(_late(random, risk / 100), risk) for risk in risks], random.randint(2, 5), 1
+    return [(_late(random, risk / 100), risk) for risk in risks], random.choice([3, 5, 7]), 2
 
 
 EXERCISES = [
     Exercise(
         "with_label",
         _labelled,
-        examples=[([(1, 0, 15), (2, None, 16), (3, 5, None), (4, 40, -3)],)],
+        examples=[([(1, 0, 15), (2, None, 16), (3, 5, None), *[(4, 40, -20)] * 2],)],
         generate=_delays,
         sizes=(12,),
         inputs=[frame("id int, dep_delay int, arr_delay int")],
@@ -215,7 +216,7 @@ EXERCISES = [
             ([(1, "AL", 1, 1.0), (2, "AL", 1, 0.0), (3, "AL", 4, 0.0), (4, "BZ", 4, 1.0)],),
             (
                 [
-                    *[(1, "AL", 1, 1.0), (2, "AL", 2, 0.0), (3, "AL", 2, 0.0), (4, "AL", 3, 1.0)],
+                    *[(1, "AL", 1, 1.0), (2, "AL", 2, 0.0), (2, "AL", 2, 0.0), (4, "AL", 3, 1.0)],
                     *[(5, "BZ", 0, 0.0), (6, "BZ", 400, 1.0)],
                 ],
             ),
@@ -242,7 +243,7 @@ EXERCISES = [
     Exercise(
         "with_balance",
         _balanced,
-        examples=[([(1, 0.0), (2, 0.0), (3, 1.0), (4, 0.0)],)],
+        examples=[([(1, 0.0), (1, 0.0), (2, 1.0), (3, 0.0)],)],
         generate=lambda random, size: (
             [(id, float(id) if id < 2 else _late(random, 0.6)) for id in range(size)],
         ),
@@ -267,6 +268,8 @@ EXERCISES = [
             ([(0.0, 10), (0.0, 20), (1.0, 30), (1.0, 70)], 4, 1),
             ([(0.0, 100), (1.0, 100)], 1, 2),
             ([(1.0, 0), (0.0, 50)], 3, 1),
+            ([(0.0, 99), (1.0, 99)], 0, 1),
+            ([(0.0, 30), (1.0, 60)], 1, 0),
         ],
         generate=_scored,
         sizes=(40,),

@@ -6,7 +6,9 @@ from functools import partial
 from hashlib import blake2b
 from itertools import combinations, permutations
 
-from labkit.exercises.inputs import rdd
+import labkit
+from labkit.exercises.inputs import counted_rdd, rdd
+from labkit.exercises.methods import uses
 from labkit.exercises.model import Budget, Exercise, Limit
 
 _PRIME = 2**61 - 1
@@ -33,12 +35,40 @@ def _signatures(random, size):
     return [(id, [random.randrange(values) for _ in range(6)]) for id in ids], 2
 
 
-def _baskets(random, size):
+def _reads_few_times(answer, *_):
+    signatures, computed = counted_rdd([(id, [id] * 16) for id in range(10)])
+    answer(signatures, 1).collect()
+    return computed.value < 100
+
+
+def _meets_by_whole_bands(answer, *_):
+    def run(counted):
+        answer(rdd([(id, [counted(0), counted(id)]) for id in range(100)]), 2).collect()
+
+    return uses(run) < 2000
+
+
+def _pairs_no_rare_items(answer, *_):
+    """Whatever is done with a pair, its items are hashed or compared."""
+    touches = labkit.context().accumulator(0)
+
+    class Item(str):
+        def __hash__(self):
+            touches.add(1)
+            return hash(str(self))
+
+    answer(rdd([[Item(n) for n in range(400)], ["tea", "jam"], ["tea", "jam"]]), 2).collect()
+    return touches.value < 30_000
+
+
+def _baskets(random, size, per_aisle=0.15):
     """A few staples, of which `jam` goes with `tea`, and a great many rare items."""
     baskets = []
     for _ in range(size):
         items = random.choices(_STAPLES, k=random.randrange(4))
         items += ["jam"] if "tea" in items else []
+        aisles = range(12 if size > 100 else 0)
+        items += [f"aisle {n}" for n in aisles if random.random() < per_aisle]
         rare = random.choice([0, 2] if size < 100 else [0, 16])
         baskets.append(items + [f"item {random.randrange(40 + size // 4)}" for _ in range(rare)])
     return baskets
@@ -72,7 +102,7 @@ def _rank_error(numbers, guess, q, sides=(bisect_left, bisect_right)):
 
 def _guessed(random, size):
     """In the small cases, the guess is below every number, above every one, and among them."""
-    numbers = [random.randrange(-size, size) // 3 for _ in range(size)]
+    numbers = [random.randrange(-size, size) // 3 / 2 for _ in range(size)]
     usual = random.randrange(-2, 2), random.choice([0.1, 0.9])
     return numbers, *{4: (-9, 0.1), 12: (9, 0), 40: (0, 1)}.get(size, usual)
 
@@ -81,7 +111,13 @@ EXERCISES = [
     Exercise(
         "signature",
         _signature,
-        examples=[({0, 2, 3}, [(1, 0), (_PRIME - 1, 5)]), ({7}, [(2, 1), (1, 0), (2, 1)])],
+        examples=[
+            ({0, 2, 3}, [(1, 0), (_PRIME - 1, 5)]),
+            ({7}, [(2, 1), (1, 0), (2, 1)]),
+            ({1}, [(_PRIME - 1, 0), (_PRIME - 1, 1)]),
+            ({-3, 5, 2**64}, [(1, 4), (_PRIME - 2, 0), (1, 0)]),
+            ({7}, []),
+        ],
         generate=_hashed,
         ordered=True,
         tolerance=0,
@@ -106,7 +142,7 @@ EXERCISES = [
         _candidates,
         examples=[
             ([(8, [1, 2, 3, 4]), (1, [1, 2, 3, 4]), (5, [1, 9, 9, 4])], 2),
-            ([(1, [1, 2, 3, 4]), (2, [3, 4, 1, 2]), (3, [2, 1, 3, 4]), (4, [0, 0, 3, 4])], 2),
+            ([(0, [1, 2, 3, 4]), (2, [3, 4, 1, 2]), (9, [2, 1, 3, 4]), (10, [0, 0, 3, 4])], 2),
             ([(1, [1, 23, 0]), (2, [12, 3, 0]), (3, [23, 1, 0]), (4, [1, 23, 0])], 3),
         ],
         generate=_signatures,
@@ -118,6 +154,12 @@ EXERCISES = [
                 _candidates, meet=lambda ours, theirs: set(ours) & set(theirs)
             ),
         },
+        rules={
+            "It reads the signatures again for every band, and there may be hundreds. One "
+            "`flatMap` can make all the bands.": _reads_few_times,
+            "It compares signatures that share only a part of a band, and such pairs are far more "
+            "than the candidates. Make the whole band the key.": _meets_by_whole_bands,
+        },
         hints=[
             "Give each id one row for each band, with the band's place and its numbers as the key.",
             "Group by that key, take `combinations` of each group's sorted ids, and drop repeats.",
@@ -126,8 +168,15 @@ EXERCISES = [
     Exercise(
         "frequent_pairs",
         _frequent,
-        examples=[([["tea", "jam"], ["jam", "tea", "oat"], ["oat", "oat", "tea"], []], 2)],
+        examples=[
+            ([["tea", "jam"], ["jam", "tea", "oat"], ["oat", "oat", "tea"], []], 2),
+            ([[10, 0, 9], [7]], 1),
+        ],
         generate=lambda random, size: (_baskets(random, size), size // 10 + 1),
+        rules={
+            "It makes every pair of a basket, and a basket of 400 items has 79,800. Drop the "
+            "rare items first.": _pairs_no_rare_items
+        },
         sizes=(20,),
         inputs=[rdd],
         returns="RDD",
@@ -160,7 +209,7 @@ EXERCISES = [
     Exercise(
         "rank_error",
         _rank_error,
-        examples=[([1, 2, 2, 9], 2, 0.5), ([1, 2, 2, 9], 2, 0.75), ([1, 2, 2, 9], 2.5, 0.25)],
+        examples=[([1, 2, 2, 9], 2, 0.5), ([1, 2, 2, 9], 2, 0.75), ([0, 2.25, 9], 2.5, 0.25)],
         generate=_guessed,
         inputs=[rdd],
         valid=lambda numbers, guess, q: bool(numbers),
@@ -180,9 +229,10 @@ EXERCISES = [
         examples=[
             ([["tea", "jam"], ["jam", "tea", "tea"], ["tea"], [], ["oat"]], 2, 1.5),
             ([[9, 10], [9, 10], [0, 7], []], 1, 2),
+            ([["tea", "jam"], ["tea"], ["tea"], ["jam"]], 1, 0),
         ],
         # No lift that these few baskets can give is so near to the limit that rounding matters.
-        generate=lambda random, size: (_baskets(random, size), size // 10 + 1, 1.3001),
+        generate=lambda random, size: (_baskets(random, size, 0.36), size // 10 + 1, 1.3001),
         sizes=(20,),
         inputs=[rdd],
         returns="RDD",

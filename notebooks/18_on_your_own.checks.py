@@ -26,6 +26,7 @@ _VERSIONS = {
     "leaves null delays out of `flights`": {"flights": "count(delay)"},
     "calls a delay of 15 late": {"late": "count_if(delay >= 15)"},
     "takes an early arrival for 0": {"mean": "avg(CASE WHEN delay < 0 THEN 0 ELSE delay END)"},
+    "gives 0 for the mean of no delays": {"mean": "coalesce(avg(delay), 0)"},
     "loses a carrier whose delays are all null": {"end": "HAVING count(delay) > 0"},
     "counts two rows that are alike as one": {"rows": "(SELECT DISTINCT * FROM {flights})"},
 }
@@ -112,9 +113,10 @@ def _refunds(flights, holidays):
     return [(day, carrier, due(day)) for day, carrier, delay in flights if delay is None]
 
 
-def _december(random, size):
+def _december(random, size, arrivals=1):
     days = [date(2024, 12, n) for n in range(10, 32)]
-    rows = [tuple(map(random.choice, (days, ["PF", "GL"], [None, 0, 20]))) for _ in range(size)]
+    delays = [None, *[0, 20] * arrivals]
+    rows = [tuple(map(random.choice, (days, ["PF", "GL"], delays))) for _ in range(size)]
     return rows, [date(2024, 12, 25), date(2025, 1, 1), random.choice(days)]
 
 
@@ -182,6 +184,7 @@ EXERCISES = [
             ("main.py", [], ["a.zip", "b.zip", "my code.zip"], {}),
             ("main.py", [], [], {"spark.master": "local[2]", "spark.app.name": "by night"}),
             ("main.py", ["--column", "delay"], [], {}),
+            ("main.py", ["2024", "2024", ""], ["b.zip", "a.zip"], {"spark.executorEnv.TZ": ""}),
         ],
         generate=_launch,
         sizes=range(6),
@@ -217,6 +220,7 @@ EXERCISES = [
                 [
                     "DataFrame.rdd",
                     "SparkSession.sparkContext",
+                    "SparkContext.accumulator",
                     "SparkContext.broadcast",
                     "SparkContext.parallelize",
                 ],
@@ -253,6 +257,7 @@ EXERCISES = [
             ([(date(2024, 3, 4), "PF", None)] * 2, []),
         ],
         generate=_december,
+        large=partial(_december, arrivals=30),
         sizes=_ONE_SIZE,
         inputs=[frame("day date, carrier string, delay int")],
         returns="DataFrame",
@@ -275,6 +280,7 @@ EXERCISES = [
                     (1, "PF13", "C4", None, None),
                     (1, "PF14", None, None, None),
                     (1, "PF15", "B2", 5, "B3"),
+                    (1, "11", "", 0, ""),
                 ],
                 [
                     (1, "PF10", None, None, None),
@@ -283,6 +289,7 @@ EXERCISES = [
                     (1, "PF13", None, None, "C4"),
                     (2, "PF15", "B2", 5, "B3"),
                     (2, "PF20", None, None, None),
+                    (11, "1", "", 0, ""),
                 ],
                 ["day", "flight"],
             )
@@ -291,8 +298,8 @@ EXERCISES = [
         rules={_A_JOIN_EACH: _joins_few_times},
         sizes=_ONE_SIZE,
         inputs=[
-            frame(_VERSIONED),
-            lambda rows: frame(_VERSIONED)(rows).select("stand", "delay", "gate", "flight", "day"),
+            lambda rows: frame(_VERSIONED)(rows).select("day", "gate", "delay", "stand", "flight"),
+            lambda rows: frame(_VERSIONED)(rows).select("stand", "day", "delay", "gate", "flight"),
         ],
         returns="DataFrame",
         valid=lambda old, new, keys: len(keys) == 2,

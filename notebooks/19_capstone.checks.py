@@ -47,31 +47,35 @@ def _hour(hours):
 def _cleaned(raw, zone="America/New_York", tidy=set):
     rows = []
     for carrier, flight, tail, origin, hour, minute, delay in raw:
-        if hour.endswith("Z") and minute.isdigit():
+        try:
             due = datetime.fromisoformat(hour) + timedelta(minutes=int(minute))
-            carrier, tail, origin = (code.strip().upper() for code in (carrier, tail, origin))
-            tail, delay = (
-                None if tail in ("NA", "") else tail,
-                None if delay == "NA" else int(delay),
-            )
-            day = due.astimezone(ZoneInfo(zone)).date()
-            rows.append((carrier, origin, int(flight), tail, str(due)[:19], day, delay))
+        except ValueError:
+            continue
+        carrier, tail, origin = (code.strip().upper() for code in (carrier, tail or "", origin))
+        tail, delay = None if tail in ("NA", "") else tail, None if delay == "NA" else int(delay)
+        day = due.astimezone(ZoneInfo(zone)).date()
+        rows.append((carrier, origin, int(flight), tail, str(due)[:19], day, delay))
     return list(tidy(rows))
 
 
 def _raw_flights(random, size):
+    """In a large file, nearly all are from one airport."""
     rows = [
         (
             random.choice(["AL", "al ", " BZ"]),
             str(random.randrange(size)),
-            random.choice(["N1", "n2 ", "NA", "", " na", "NA1", " ", "N 1"]),
-            random.choice(["EWR", "jfk", "LGA "]),
+            random.choice(["N1", "n2 ", "NA", "", " na", "NA1", " ", "N 1", None]),
+            random.choice(["EWR"] * (1 + size // 40) + [" jfk", "LGA "]),
             random.choice([_hour(4), _hour(28), _hour(52), _hour(random.randrange(72)), "NA"]),
             random.choice(["0", "5", "30", "59", "59", "NA"]),
             random.choice(["NA", "-4", "0", "31"]),
         )
         for _ in range(size)
     ]
+    # Rows that differ in a single column are not repeats.
+    usual = ("AL", "1", "N1", "EWR", _hour(12), "5", "0")
+    others = ("BZ", "2", "N2", "JFK", _hour(13), "6", "NA")
+    rows += [usual, *((*usual[:at], other, *usual[at + 1 :]) for at, other in enumerate(others))]
     return (rows + [(row[0].lower(), *row[1:]) for row in rows[::4]],)
 
 
@@ -181,11 +185,12 @@ EXERCISES = [
                     ("BZ", "2", "NA", "JFK", _hour(52), "0", "NA"),
                     ("BZ", "3", "", "JFK", "soon", "0", "5"),
                     ("BZ", "4", "N2", "JFK", _hour(5), "half", "5"),
+                    ("BZ", "5", "N2", "JFK", "2013-02-30T12:00:00Z", "0", "5"),
                 ],
             )
         ],
         generate=_raw_flights,
-        sizes=(24,),
+        sizes=(16,),
         inputs=[
             _text("carrier", "flight", "tailnum", "origin", "time_hour", "minute", "dep_delay")
         ],
@@ -329,9 +334,11 @@ EXERCISES = [
                 + [_ended("own" if n < 11 else "on time", day=1) for n in range(19)],
                 58,
             ),
+            # And 28 / 100 * 25 is more than 7.
+            ([_ended("own" if n < 7 else "on time") for n in range(25)], 28),
         ],
-        generate=lambda random, size: (_outcomes(random, size), 50),
-        sizes=(40,),
+        generate=lambda random, size: (_outcomes(random, size), 50 if size > 100 else 0),
+        sizes=(24,),
         inputs=[_ENDED],
         returns="DataFrame",
         mistakes={

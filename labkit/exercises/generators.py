@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from random import Random
+from string import ascii_letters
 from typing import Any
 
 from labkit.errors import LabkitError
@@ -99,10 +100,12 @@ def repetitive(random: Random, size: int) -> list[str]:
     """Lines on which both a missing combiner and collected counts show in the measurements.
 
     A shuffle is compressed, so a missing combiner shows only with very many copies of very few
-    words. One word, which grows with the text, stands for the rest of a real vocabulary.
+    words. Some rare words, and one that grows with the text, stand for the rest of a vocabulary.
     """
     distinct = [" ".join(random.choices(("to", "be"), k=12)) for _ in range(20)]
-    return [*random.choices(distinct, k=size - 1), "z" * size + " to"]
+    rare = ["".join(random.choices(ascii_letters, k=12)) for _ in range(size // 20)] + ["z" * size]
+    text = [*random.choices(distinct, k=size - len(rare)), *(f"{word} to" for word in rare)]
+    return random.sample(text, size)
 
 
 def edges(random: Random, size: int, ids: Sequence[int]) -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import io
 import sys
 import tracemalloc
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from itertools import islice
@@ -35,9 +36,9 @@ def _watching(reasons: Mapping[str, str], wanted: bool) -> Callable[..., Any]:
     return call
 
 
-def watched(answer: Answer, *arguments: Any) -> tuple[Any, set[str]]:
-    """The answer's result, and the functions of PySpark that it called itself."""
-    called, profiler = set(), sys.getprofile()
+def watched(answer: Answer, *arguments: Any) -> tuple[Any, Counter[str]]:
+    """The answer's result, and how often it called each function of PySpark itself."""
+    called, profiler = Counter[str](), sys.getprofile()
 
     def note(frame: FrameType, event: str, _: object) -> None:
         if (
@@ -45,13 +46,20 @@ def watched(answer: Answer, *arguments: Any) -> tuple[Any, set[str]]:
             and _package(frame) == "pyspark"
             and _package(frame.f_back) not in ("pyspark", "labkit")
         ):
-            called.add(frame.f_code.co_qualname)
+            called[frame.f_code.co_qualname] += 1
 
     sys.setprofile(note)
     try:
         return answer(*arguments), called
     finally:
         sys.setprofile(profiler)
+
+
+def collects(answer: Answer, *arguments: Any) -> bool:
+    """Whether it brings an RDD's rows, or one for each key, to the driver, however few they are."""
+    fetches = "collect collectAsMap countByKey countByValue reduceByKeyLocally toLocalIterator"
+    _, called = watched(answer, *arguments)
+    return any(called[f"RDD.{name}"] for name in fetches.split())
 
 
 def is_lazy(answer: Answer, rows: Sequence[Any], *others: Any) -> bool:
@@ -102,6 +110,11 @@ def plan(table: Any, extended: bool = False) -> str:
     with redirect_stdout(io.StringIO()) as printed:
         table.explain(extended)
     return printed.getvalue()
+
+
+def makes_lists(table: Any) -> bool:
+    """Whether a DataFrame gathers a group's values in one row. A few long lists escape a mean."""
+    return "collect_list(" in (text := plan(table)) or "collect_set(" in text
 
 
 def closure(result: Any) -> bytes:

@@ -197,8 +197,8 @@ def joins_counts_to_totals(lines, partitions):
 
 @fair("pair_frequencies")
 def in_two_shuffles(lines, partitions):
-    counts = with_totals(lines).reduceByKey(add).partitionBy(partitions, by_left)
-    return counts.mapPartitions(sorted).mapPartitions(divide)
+    counts = with_totals(lines).reduceByKey(add)
+    return counts.repartitionAndSortWithinPartitions(partitions, by_left).mapPartitions(divide)
 
 
 def walk(model, word, length, choose):
@@ -321,3 +321,32 @@ def draws_before_it_looks(model, word, length, rng):
 def sorts_in_one_task(lines, partitions):
     counts = with_totals(lines).reduceByKey(add, partitions)
     return counts.sortByKey(numPartitions=1).mapPartitions(divide).repartition(partitions)
+
+
+@wrong("line_bigrams", says="expected")
+def drops_bare_punctuation(line):
+    return list(pairwise(word for word in line.split() if any(map(str.isalnum, word))))
+
+
+@wasteful("pair_counts", says="one task")
+def counts_in_one_task(lines):
+    return ones(bigrams(lines)).reduceByKey(add, 1)
+
+
+@wrong("stripe_frequencies", says="expected")
+def drops_rare_words(stripes):
+    return by_map(stripes).mapValues(lambda stripe: {w: p for w, p in stripe.items() if p > 0.01})
+
+
+@wasteful("pair_frequencies", says="spills to disk")
+def sorts_in_memory(lines, partitions):
+    counts = with_totals(lines).reduceByKey(add, partitions, by_left)
+    return counts.mapPartitions(sorted).mapPartitions(divide)
+
+
+@wrong("babble", says="of calls")
+def never_draws_a_rare_word(model, word, length, rng):
+    def draw(stripe):
+        return rng.choices(list(stripe), [round(p, 1) for p in stripe.values()])[0]
+
+    return walk(model, word, length, draw)

@@ -121,3 +121,16 @@ def has_null_for_a_share_of_zero(outcomes, airlines, least):
 
 
 wrong("bad_spells", says="58")(lambda rows, p: spells(rows, f"round(100 * bad / n) >= {p}"))
+
+
+wrong("bad_spells", says="28")(lambda rows, p: spells(rows, f"bad >= {p} / 100 * n"))
+wrong("bad_spells", says="wrong")(lambda rows, p: spells(rows, f"bad > 0 AND 100 * bad >= {p} * n"))
+wasteful("clean_flights", says="one task")(
+    lambda raw: cleaned(raw).repartition("origin").distinct()
+)
+
+
+@wrong("clean_flights", says="crashes")
+def trusts_the_look_of_an_hour(raw):
+    hours = raw.where("time_hour LIKE '%Z'").withColumn("time_hour", F.to_timestamp("time_hour"))
+    return cleaned(hours).distinct()

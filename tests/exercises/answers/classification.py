@@ -209,3 +209,19 @@ def takes_no_cost_for_none_yet(scored, miss, alarm):
         if not lowest or cost < lowest:
             best, lowest = cut, cost
     return best
+
+
+wrong("with_label", says="wrong")(lambda flights: drops_null_labels(flights).distinct())
+wrong("feature_steps", says="wind")(lambda c, n: steps(c, n[: len(c)]))
+wrong("cheapest_cut", says="100")(lambda s, m, a: least(counts(s), m, a, [*range(100), 101]))
+wrong("cheapest_cut", says="wrong")(lambda s, m, a: least(counts(s), m, a or 1))
+
+
+@wrong("with_record", says="wrong")
+def looks_back_seven_working_days(flights):
+    daily = flights.groupBy("carrier", "day").agg(
+        F.sum("late").alias("bad"), F.count("*").alias("n")
+    )
+    week = Window.partitionBy("carrier").orderBy("day").rowsBetween(-7, -1)
+    daily = daily.withColumn("record", F.sum("bad").over(week) / F.sum("n").over(week))
+    return flights.join(daily.drop("bad", "n"), ["carrier", "day"])

@@ -78,7 +78,8 @@ def collects_the_vector(columns, pieces):
 
 @fair("spread_pieces")
 def by_union(columns, pieces):
-    shares = columns.join(pieces, 2).values().flatMap(lambda both: sent(*both))
+    joined = columns.join(pieces, columns.getNumPartitions())
+    shares = joined.values().flatMap(lambda both: sent(*both))
     return shares.union(pieces.mapValues(np.zeros_like)).reduceByKey(add, 2)
 
 
@@ -284,3 +285,65 @@ def takes_0_for_no_seed(rdd, share, seed):
 @wrong("steady_sample", says="should keep about")
 def keeps_one_in_so_many(rdd, share, seed):
     return rdd.filter(lambda row: random.Random(f"{seed} {row}").randrange(round(1 / share)) == 0)
+
+
+@wrong("finish_time", says="expected")
+def stops_at_an_instant_task(seconds, cores):
+    waiting, free = deque(seconds), [0] * cores
+    while waiting and (task := waiting.popleft()):
+        heapq.heapreplace(free, free[0] + task)
+    return max(free)
+
+
+@wasteful("spread_pieces", says="do not follow the columns'")
+def always_joins_in_two(columns, pieces):
+    return all_shares(columns.join(pieces, 2)).reduceByKey(add)
+
+
+@wrong("steady_sample", says="crashes")
+def takes_the_rows_for_numbers(rdd, share, seed):
+    return rdd.filter(lambda row: random.Random(seed + row).random() < share)
+
+
+@wrong("steady_sample", says="should keep about")
+def draws_whole_percents(rdd, share, seed):
+    return rdd.filter(lambda row: random.Random(f"{seed} {row}").randint(1, 100) <= 100 * share)
+
+
+@wasteful("spread_pieces", says="groupByKey")
+def groups_the_shares(columns, pieces):
+    return all_shares(columns.join(pieces, columns.getNumPartitions())).groupByKey().mapValues(sum)
+
+
+@wasteful("spread_pieces", says="a step for every link")
+def multiplies_link_by_link(columns, pieces):
+    def shares(row):
+        number, (blocks, piece) = row
+        yield number, np.zeros(len(piece))
+        for target, block in blocks.items():
+            share = np.zeros(len(piece))
+            for i, j, value in zip(*block):
+                share[i] += value * piece[j]
+            yield target, share
+
+    return columns.join(pieces, columns.getNumPartitions()).flatMap(shares).reduceByKey(np.add)
+
+
+@wasteful("spread_pieces", says="fills in a block's zeros")
+def makes_each_block_dense(columns, pieces):
+    def shares(row):
+        number, (blocks, piece) = row
+        yield number, np.zeros(len(piece))
+        for target, (i, j, values) in blocks.items():
+            matrix = np.zeros((len(piece), len(piece)))
+            matrix[i, j] = values
+            yield target, matrix @ piece
+
+    return columns.join(pieces, columns.getNumPartitions()).flatMap(shares).reduceByKey(np.add)
+
+
+@wasteful("spread_pieces", says="reached the driver")
+def broadcasts_the_whole_vector(columns, pieces):
+    whole = columns.context.broadcast(pieces.collectAsMap())
+    joined = columns.map(lambda row: (row[0], (row[1], whole.value[row[0]])))
+    return all_shares(joined).reduceByKey(add)

@@ -24,7 +24,7 @@ def inner_join(follows):
     return follows.joinVertices(follows.inDegrees, lambda id, old, n: n)
 
 
-@wasteful("count_followers", says="reached the driver")
+@wasteful("count_followers", says="the driver")
 def counts_collected_edges(follows):
     counts = Counter(edge.dstId for edge in follows.edges.collect())
     return follows.mapVertices(lambda id, old: counts[id])
@@ -120,7 +120,7 @@ def averages_two_at_a_time(graph):
     return graph.aggregateMessages(lambda e: e.sendToSrc(e.dstAttr), lambda a, b: (a + b) / 2)
 
 
-@wasteful("mean_of_followed", says="reached the driver")
+@wasteful("mean_of_followed", says="the driver")
 def averages_on_the_driver(graph):
     totals, counts = Counter(), Counter()
     for edge in graph.triplets.collect():
@@ -276,3 +276,35 @@ def compares_rounded_shares(graph):
 @wrong("most_devoted", says="Bob")
 def puts_the_longer_name_first(graph):
     return best_offers(graph, lambda offer: (-offer[1], f"{offer[0]}~"))
+
+
+@wasteful("count_followers", says="driver")
+def collects_the_degrees(follows):
+    degrees = follows.inDegrees.collectAsMap()
+    return follows.mapVertices(lambda id, old: degrees.get(id, 0))
+
+
+@wrong("count_followers", says="expected")
+def skips_edges_of_no_hours(follows):
+    degrees = follows.subgraph(epred=lambda edge: edge.attr).inDegrees
+    return follows.outerJoinVertices(degrees, lambda id, old, n: n or 0)
+
+
+@wasteful("add_peaks", says="driver")
+def collects_the_peaks(site, broadcasts):
+    peaks = broadcasts.reduceByKey(max).collectAsMap()
+    return site.mapVertices(lambda id, account: replace(account, peak=peaks.get(id, account.peak)))
+
+
+@wasteful("mean_of_followed", says="driver")
+def collects_the_numbers(graph):
+    held = graph.vertices.collectAsMap()
+    pairs = graph.edges.map(lambda edge: (edge.srcId, (held[edge.dstId], 1)))
+    totals = pairs.reduceByKey(lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    return totals.mapValues(lambda pair: pair[0] / pair[1])
+
+
+@wrong("centrality", says="expected")
+def settles_for_a_rougher_rank(graph, least):
+    strong = graph.subgraph(epred=lambda edge: edge.attr >= least)
+    return Graph(strong.vertices, strong.edges.union(strong.reverse.edges)).pageRank(0.001)

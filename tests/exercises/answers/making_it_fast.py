@@ -347,3 +347,59 @@ def keeps_each_partition_s_last_block(blocks, r):
 @wrong("settled_ranks", says="rounds: 0")
 def always_takes_a_round(links, n, rounds):
     return iterate(links.reduceByKey(add, 2), n, max(rounds, 1), jump(n), parts=2)
+
+
+@wrong("count_batch", says="expected")
+def knows_only_ascii_spaces(batch):
+    found = pc.ascii_split_whitespace(batch["value"]).flatten().value_counts()
+    counts = pa.record_batch({"word": found.field("values"), "count": found.field("counts")})
+    return counts.filter(pc.not_equal(counts["word"], ""))
+
+
+@wrong("count_in_batches", says="expected")
+def keeps_the_commonest(lines, size):
+    while batch := list(islice(lines, size)):
+        yield from Counter(" ".join(batch).split()).most_common(100)
+
+
+@wrong("letter_counts", says="don't")
+def allows_an_apostrophe(lines):
+    return counted(lines, F.split(F.lower("value"), r"\s+")).where(F.col("word").rlike("^[a-z']+$"))
+
+
+@wrong("broadcast_join", says="None")
+def drops_a_key_of_none(large, small):
+    return by_partition(large.filter(lambda row: row[0] is not None), small)
+
+
+@wasteful("salted_join", says="there should be `salts` of those")
+def has_four_salts_at_most(large, small, salts):
+    numbered = large.mapPartitions(enumerate)
+    salted = numbered.map(lambda row: ((row[1][0], row[0] % 4 % salts), row[1][1]))
+    return unsalted(salted.join(copies(small, salts), salts))
+
+
+@wasteful("multiply_blocks", says="or the places")
+def sums_place_by_place(blocks, r):
+    def product(i, j, values):
+        return np.array([(values * r[j])[i == place].sum() for place in range(len(r))])
+
+    return blocks.map(lambda block: product(*block)).sum()
+
+
+@wrong("section_report", says="expected")
+def tests_the_section_s_name(visits, pages):
+    return combines_and_then_joins(visits, pages.filter(lambda row: row[1]))
+
+
+@wasteful("multiply_blocks", says="driver")
+def collects_a_vector_for_each_block(blocks, r):
+    return sum(blocks.map(lambda b: np.bincount(b[0], b[2] * r[b[1]], len(r))).collect())
+
+
+@wasteful("salted_join", "reached the driver")
+def salted_join_with_the_titles_on_the_driver(large, small, salts):
+    copies = [((key, salt), value) for key, value in small.collect() for salt in range(salts)]
+    salted = large.mapPartitions(enumerate).map(lambda n: ((n[1][0], n[0] % salts), n[1][1]))
+    joined = salted.join(large.context.parallelize(copies, 2), salts)
+    return joined.map(lambda row: (row[0][0], row[1]))

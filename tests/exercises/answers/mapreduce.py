@@ -226,3 +226,19 @@ def counts_whole_seconds(tasks, now, timeout):
     overdue = [t[:2] for t in left if t[0] == left[0][0] and int(now - t[3]) > timeout]
     otherwise = trusts_every_worker(tasks, now, timeout)
     return overdue[0] if overdue and otherwise == "wait" else otherwise
+
+
+@wrong("map_words", says="don't")
+def drops_apostrophes(name, text):
+    return [(word, 1) for word in letters(text.replace("'", ""))]
+
+
+@wrong("even_bucket", says="A fair share is")
+def multiplies_by_nineteen(word, buckets):
+    return sum(ord(letter) * 19**place for place, letter in enumerate(word)) % buckets
+
+
+@wrong("suggestion_job", says="Jo-Ann")
+def lowers_the_lines():
+    mapper, combine, reducer = passes_the_veto_on()
+    return lambda name, text: mapper(name, text.lower()), combine, reducer

@@ -269,3 +269,54 @@ def gives_each_person_a_row(*arguments):
 @wasteful("couple_films", says="copied many times")
 def pairs_everyone_in_every_cast(*arguments):
     return exploding(*arguments, "ab", "any(a = :one AND b = :other)")
+
+
+@wrong("split_title", says="expected")
+def takes_any_number_for_a_year(text):
+    found = re.match(r"(.+? \([\d?]+[/IVX]*\)(?: \((?:TV|V|VG)\))?(?: \{.*?\})?)(.*)", text)
+    return found and (found[1], found[2].strip())
+
+
+@wrong("carry_names", says="expected")
+def wraps_round_to_the_last_partition(rows):
+    lasts = last_names(rows)
+    starts = [lasts[at - 1] or sum(lasts[:at], [])[-1:] for at in range(len(lasts))]
+    return rows.mapPartitionsWithIndex(lambda at, part: fill(part, *starts[at]))
+
+
+@wasteful("carry_names", says="in one job")
+def asks_each_partition_in_turn(rows):
+    def last(part):
+        return [name for name, _ in part if name][-1:]
+
+    lasts = [rows.context.runJob(rows, last, [at]) for at in range(rows.getNumPartitions())]
+    return rows.mapPartitionsWithIndex(lambda at, part: fill(part, *sum(lasts[:at], [])[-1:]))
+
+
+@wrong("films_without", says="Crime Drama")
+def matches_the_start_of_a_genre(movies, genres, genre):
+    unwanted = genres.where(F.col("genre").startswith(genre))
+    return movies.join(unwanted, "title", "anti").select("title")
+
+
+@wasteful("films_without", says="broadcast")
+def broadcasts_the_films_of_the_genre(movies, genres, genre):
+    unwanted = genres.where(F.col("genre") == genre)
+    return (
+        movies.join(F.broadcast(unwanted), "title", "left").where("genre IS NULL").select("title")
+    )
+
+
+@wasteful("genre_counts", says="shuffled")
+def counts_for_everyone_first(films, name):
+    pairs = films.withColumn("person", F.explode("cast")).withColumn("genre", F.explode("genres"))
+    own = pairs.groupBy("person", "genre").count().cache().where(F.col("person") == name)
+    return own.drop("person").orderBy(F.desc("count"), "genre")
+
+
+@wasteful("group_credits", says="passed through Python")
+def sorts_each_cast_in_python(credits):
+    tidy = F.udf(lambda cast: sorted(cast), "array<string>")
+    casts = [F.when(F.col("role") == role, F.col("name")) for role in ("actor", "actress")]
+    lists = [tidy(F.collect_set(cast)) for cast in casts]
+    return credits.groupBy("title").agg(*lists).toDF("title", "actors", "actresses")

@@ -210,3 +210,32 @@ def lists_the_columns_as_new_has_them(old, new, keys):
 def trusts_a_hash_that_skips_nulls(old, new, keys):
     was, now = (table.select(*keys, F.xxhash64(*old.columns).alias("hash")) for table in (old, new))
     return joins_three_times(old, new, keys).join(was.join(now, [*keys, "hash"]), keys, "anti")
+
+
+@wrong("examine_league", says="the mean of no delays")
+def takes_a_mean_of_zero_for_null(league):
+    rows = sorted(league_of(league, AWKWARD).fillna(0).collect())
+    assert rows == [("GL", 1, 0, 0), ("PF", 5, 2, 15)]
+
+
+@wrong("submit_command", says="2024")
+def drops_a_repeated_argument(script, arguments, archives, settings):
+    return joins_each_option_to_its_value(script, dict.fromkeys(arguments), archives, settings)
+
+
+@wrong("differences", says="wrong")
+def expects_the_keys_to_come_first(old, new, keys):
+    return joins_three_times(old.drop(*set(old.columns[: len(keys)]) - set(keys)), new, keys)
+
+
+@wasteful("refunds_due", says="passed through Python")
+def dates_every_flight(flights, holidays):
+    def with_due(tables):
+        for table in tables:
+            days = table["day"].to_numpy("datetime64[D]")
+            due = np.busday_offset(days, 7, "backward", holidays=holidays)
+            yield table.assign(due=due.astype(object))
+
+    marked = flights.select("day", "carrier", F.isnull("delay").alias("lost"))
+    dated = marked.mapInPandas(with_due, "day date, carrier string, lost boolean, due date")
+    return dated.where("lost").drop("lost")

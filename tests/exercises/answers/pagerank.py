@@ -125,13 +125,14 @@ def with_a_shuffle_a_round(M, n, beta, rounds):
 
 
 def sent(links, ranks, divide=True):
-    joined = links.join(ranks, 2).values()
+    joined = links.join(ranks, links.getNumPartitions()).values()
     return joined.flatMap(lambda v: [(i, v[1] / (len(v[0]) if divide else 1)) for i in v[0]])
 
 
 @fair("spread")
 def by_union(links, ranks, divide=True):
-    return sent(links, ranks, divide).union(ranks.mapValues(lambda _: 0)).reduceByKey(add, 2)
+    shares = sent(links, ranks, divide).union(ranks.mapValues(lambda _: 0))
+    return shares.reduceByKey(add, links.getNumPartitions())
 
 
 @wrong("spread", says="lost its row")
@@ -148,7 +149,7 @@ def sends_the_whole_rank(links, ranks):
 def collects_the_ranks(links, ranks):
     rank = ranks.collectAsMap()
     shares = links.flatMap(lambda row: [(i, rank[j] * value) for i, j, value in column(row)])
-    return shares.union(links.mapValues(lambda _: 0)).reduceByKey(add, 2)
+    return shares.union(links.mapValues(lambda _: 0)).reduceByKey(add, links.getNumPartitions())
 
 
 def by_joins(links, beta, rounds, keep, missing=lambda beta, total: 1 - beta * total):
@@ -180,15 +181,19 @@ def only_caches(links, beta, rounds):
     return by_joins(links, beta, rounds, cached)
 
 
-@fair("page_rank_by_joins")
-def cuts_every_other_round(links, beta, rounds):
-    def keep(rdd, done):
-        rdd.cache()
-        if done % 2:
-            rdd.localCheckpoint()
-        return rdd
+def checkpointed(rdd, done):
+    rdd.cache().localCheckpoint()
+    return rdd
 
-    return by_joins(links, beta, rounds, keep)
+
+@fair("page_rank_by_joins")
+def cuts_every_round(links, beta, rounds):
+    return by_joins(links, beta, rounds, checkpointed)
+
+
+@wasteful("page_rank_by_joins", says="lineage grows")
+def cuts_after_the_loop(links, beta, rounds):
+    return checkpointed(by_joins(links, beta, rounds, cached), rounds)
 
 
 wrong("shuffles_in_five_counts", says="wrong")(lambda: 5)
@@ -295,3 +300,19 @@ def pairs_the_rows_by_position(links, ranks):
 @wrong("spread", says="expected")
 def drops_a_rank_of_zero(links, ranks):
     return by_union(links, ranks.filter(lambda row: row[1]))
+
+
+@wasteful("spread", says="A fixed number")
+def always_makes_two_partitions(links, ranks):
+    return sent(links, ranks).union(ranks.mapValues(lambda _: 0)).reduceByKey(add, 2)
+
+
+@wrong("page_rank", says="expected")
+def stops_once_the_ranks_look_settled(M, n, beta, rounds):
+    r = np.full(n, 1 / n)
+    for _ in range(rounds):
+        last, followed = r, beta * times(M, r)
+        r = followed + (1 - followed.sum()) / n
+        if np.allclose(last, r):
+            break
+    return r

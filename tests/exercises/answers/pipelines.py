@@ -372,3 +372,27 @@ def reads_the_days_between(delivery, folder):
         return old.where(in_its_span(delivery)).join(delivery.select("day"), "day", "semi")
 
     overwrite(with_stored(delivery, folder, keep), folder)
+
+
+@wrong("busy_routes", says="expected")
+def sorts_the_counts_as_text(flights, least):
+    as_text = F.col("flights").cast("string")
+    return names_the_route_last(flights, least).sort(as_text.desc(), "route")
+
+
+@wrong("partner_counts", says="expected")
+def joins_on_two_keys_at_most(left, right, keys):
+    return filters_three_times(left, right, keys[:2])
+
+
+@wrong("latest", says="expected")
+def takes_the_greatest_row(rows):
+    greatest = F.max(F.struct(*rows.columns)).alias("row")
+    return rows.groupBy("day", "flight").agg(greatest).select("row.*")
+
+
+@wasteful("partner_counts", says="partners in a list")
+def lists_the_partners(left, right, keys):
+    offered = right.groupBy(keys).agg(F.size(F.collect_list(F.lit(1))).alias("n"))
+    counts = "count_if(n IS NULL) AS none", "count_if(n = 1) AS one", "count_if(n > 1) AS several"
+    return left.join(offered, keys, "left").selectExpr(*counts)

@@ -152,3 +152,36 @@ def rounds_the_weights(centre, vocabulary, n):
 def loses_a_cluster_with_no_terms(vectors, clusters):
     with_terms = vectors.join(clusters, "title").select("cluster")
     return joins_the_sums(vectors, clusters.join(with_terms, "cluster", "semi"))
+
+
+@wrong("top_terms", says="ship")
+def breaks_ties_by_the_first_letter(centre, vocabulary, n):
+    ranked = sorted(zip(-centre, vocabulary), key=lambda pair: (pair[0], pair[1][0]))
+    return [term for _, term in ranked[:n]]
+
+
+@wasteful("cluster_fit", says="broadcast")
+def broadcasts_the_clusters(vectors, clusters):
+    return joins_the_sums(vectors.join(F.broadcast(clusters), "title", "semi"), clusters)
+
+
+@wasteful("inverse_frequencies", says="gathers titles")
+def lists_the_titles(counts):
+    n = counts.select("title").distinct().count()
+    df = F.size(F.collect_set("title"))
+    return counts.groupBy("term").agg(F.log((n + 1) / (df + 1)).alias("idf"))
+
+
+@wasteful("best_matches", says="driver")
+def ranks_the_matches_on_the_driver(vectors, query, n):
+    shared = vectors.join(query.withColumnRenamed("weight", "wanted"), "term")
+    scores = shared.groupBy("title").agg(F.expr("sum(weight * wanted) AS score"))
+    best = sorted(scores.collect(), key=lambda row: (-row.score, row.title))[:n]
+    return vectors.sparkSession.createDataFrame(best, scores.schema)
+
+
+@wasteful("best_matches", says="what it shuffled")
+def scores_every_film(vectors, query, n):
+    joined = vectors.join(query.withColumnRenamed("weight", "wanted"), "term", "left")
+    scores = joined.groupBy("title").agg(F.expr("sum(weight * wanted) AS score"))
+    return scores.dropna().orderBy(F.desc("score"), "title").limit(n)

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import reduce
 from math import inf
 from operator import add
 
@@ -304,3 +305,48 @@ def sends_each_way_by_itself():
         return (a[0], a[1] + b[1]) if a[0] == b[0] else min(a, b)
 
     return lambda id, known, message: merge(known, message), send, merge
+
+
+@wrong("superstep", says="id * message")
+def hands_vprog_no_id(graph, vprog, send, merge):
+    messages = graph.triplets.flatMap(send).reduceByKey(merge)
+    return graph.joinVertices(messages, lambda _, value, message: vprog(0, value, message))
+
+
+@wasteful("superstep", says="reached the driver")
+def collects_the_merged_messages(graph, vprog, send, merge):
+    inbox = graph.triplets.flatMap(send).reduceByKey(merge).collectAsMap()
+    return graph.mapVertices(lambda id, old: vprog(id, old, inbox[id]) if id in inbox else old)
+
+
+@wasteful("component_program", says="must keep the smallest")
+def merges_by_the_largest():
+    def send(e):
+        if e.srcAttr != e.dstAttr:
+            yield e.dstId if e.srcAttr < e.dstAttr else e.srcId, min(e.srcAttr, e.dstAttr)
+
+    return least, send, max
+
+
+@wrong("distance_program", says="10000000000")
+def takes_a_million_for_infinity():
+    return least, lambda e: [(to, km) for to, km in offers(e) if km < 10**6], min
+
+
+@wrong("rank_program", says="expected")
+def rounds_the_rank(tol):
+    def vprog(id, value, amount):
+        return round(value[0] + amount, 6), amount
+
+    return vprog, passing(lambda e: 0.85 * e.srcAttr[1] * e.attr, tol), add
+
+
+@wrong("community_program", says="TypeError")
+def negates_the_label():
+    return lambda id, label, v: max(v, key=lambda k: (v[k], -k), default=label), ballots, add
+
+
+@wasteful("superstep", says="groupByKey")
+def groups_the_messages(graph, vprog, send, merge):
+    inboxes = graph.triplets.flatMap(send).groupByKey()
+    return graph.joinVertices(inboxes.mapValues(lambda inbox: reduce(merge, inbox)), vprog)

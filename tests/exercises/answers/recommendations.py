@@ -159,3 +159,25 @@ def always_regularises_by_a_tenth(triples, known, reg):
 @wrong("offset_predictions", says="expected")
 def drops_a_repeated_row(training, test, damping):
     return by_windows(training, test.distinct(), damping)
+
+
+@wrong("precision", says="expected")
+def counts_only_the_users_in_test(offers, test):
+    hits = offers.join(test.where("rating >= 4"), ["userId", "movieId"])
+    return hits.count() / offers.join(test, "userId", "semi").count()
+
+
+@wasteful("precision", says="broadcast")
+def broadcasts_the_high_ratings(offers, test):
+    hits = offers.join(F.broadcast(test.where("rating >= 4")), ["userId", "movieId"])
+    return hits.count() / offers.count()
+
+
+@wasteful("half_step", says="shuffle")
+def shuffles_the_vectors(triples, known, reg):
+    def solve(rated):
+        vectors, stars = map(np.array, zip(*rated))
+        fine = reg * len(stars) * np.eye(vectors.shape[1])
+        return np.linalg.solve(vectors.T @ vectors + fine, vectors.T @ stars)
+
+    return triples.map(lambda row: (row[0], (known[row[1]], row[2]))).groupByKey().mapValues(solve)

@@ -65,7 +65,7 @@ wrong("frequent_pairs", says="twice")(
 wrong("frequent_pairs", says="exactly")(lambda baskets, least: pruned(baskets, least + 1)[1])
 
 
-@wasteful("frequent_pairs", says="shuffled")
+@wasteful("frequent_pairs", says="every pair of a basket")
 def every_pair(baskets, least):
     return counted(baskets.flatMap(lambda items: combinations(sorted(set(items)), 2)), least)
 
@@ -167,3 +167,70 @@ def needs_a_number_above_the_guess(numbers, guess, q):
 @wrong("strong_rules", says="wrong")
 def turns_the_items_into_text(baskets, least, lift):
     return rules(baskets.map(lambda items: list(map(str, items))), least, lift)
+
+
+@wasteful("strong_rules", says="action")
+def counts_each_frequent_item_again(baskets, least, lift):
+    for item in pruned(baskets, least)[0]:
+        baskets.filter(lambda items, item=item: item in items).count()
+    return rules(baskets, least, lift)
+
+
+@wasteful("candidate_pairs", says="again for every band")
+def takes_a_band_at_a_time(signatures, r):
+    bands = [
+        signatures.map(lambda row, at=at: ((at, *row[1][at : at + r]), row[0]))
+        for at in range(0, len(signatures.first()[1]), r)
+    ]
+    buckets = signatures.context.union(bands).groupByKey(2).values()
+    return buckets.flatMap(lambda ids: combinations(sorted(ids), 2)).distinct()
+
+
+@wrong("frequent_pairs", says="wrong")
+def takes_item_zero_for_none(baskets, least):
+    return pruned(baskets.map(lambda items: list(filter(None, items))), least)[1]
+
+
+@wrong("rank_error", says="wrong")
+def expects_whole_numbers(numbers, guess, q):
+    low, high = shares(numbers, lambda n: n < guess, lambda n: n < guess + 1)
+    return max(0, low - q, q - high)
+
+
+wrong("strong_rules", says="wrong")(lambda b, n, lift: rules(b, n, max(lift, 1)))
+
+
+@wasteful("candidate_pairs", says="only a part of a band")
+def meets_by_the_first_hash(signatures, r):
+    def bands(row):
+        id, numbers = row
+        return [((at, numbers[at]), (id, numbers[at : at + r])) for at in range(0, len(numbers), r)]
+
+    def agreeing(bucket):
+        return [(a, b) for (a, one), (b, other) in combinations(sorted(bucket), 2) if one == other]
+
+    return signatures.flatMap(bands).groupByKey().values().flatMap(agreeing).distinct()
+
+
+@wasteful("frequent_pairs", says="every pair of a basket")
+def drops_rare_pairs_once_made(baskets, least):
+    def frequent(rows):
+        return rows.map(lambda key: (key, 1)).reduceByKey(add).filter(lambda row: row[1] >= least)
+
+    common = set(frequent(baskets.flatMap(set)).keys().collect())
+    pairs = baskets.flatMap(lambda items: combinations(sorted(set(items)), 2))
+    return frequent(pairs.filter(common.issuperset))
+
+
+@wasteful("strong_rules", says="Each action is a job")
+def counts_each_item_by_itself(baskets, least, lift):
+    pairs = baskets.flatMap(lambda items: permutations(set(items), 2))
+    together = pairs.map(lambda pair: (pair, 1)).reduceByKey(add).filter(lambda r: r[1] >= least)
+    total, items = baskets.count(), together.map(lambda row: row[0][0]).distinct().collect()
+    alone = {item: baskets.filter(lambda basket, it=item: it in basket).count() for item in items}
+
+    def rule(row):
+        (a, b), both = row
+        return a, b, both / alone[a], both * total / (alone[a] * alone[b])
+
+    return together.map(rule).filter(lambda found: found[3] > lift)

@@ -338,3 +338,44 @@ def loses_the_days_of_a_pause():
     units = {"HOUR": 3600, "MINUTE": 60, "SECOND": 1}
     seconds = " + ".join(f"{n} * extract({unit} FROM moment - last)" for unit, n in units.items())
     return sessions_where(f"{seconds} > 60 * :gap")
+
+
+@wrong("idle_planes", says="N6")
+def looks_only_a_month_ahead():
+    return f"SELECT * FROM planes ANTI JOIN ({BUSY} AND day < :since + 31) USING (tailnum)"
+
+
+@wrong("top_destinations", says="EWR")
+def keeps_three_at_most():
+    return f"""{ROUTES} SELECT origin, dest, flights FROM (
+            SELECT *, rank() OVER busiest AS place, row_number() OVER busiest AS n FROM routes
+            WINDOW busiest AS (PARTITION BY origin ORDER BY flights DESC))
+        WHERE place <= 2 AND n <= 3"""
+
+
+@wrong("sessions", says="90")
+def reads_only_the_minutes_of_the_gap():
+    return sessions_where("last IS NULL OR timestampdiff(SECOND, last, moment) > 60 * (:gap % 60)")
+
+
+@wasteful("late_league", says="a single")
+def lists_the_late_flights_to_count_them():
+    return """SELECT name, size(collect_list(delay)) AS late
+        FROM airlines a LEFT JOIN flights f ON f.carrier = a.carrier AND delay > 15
+        GROUP BY name ORDER BY late DESC, name"""
+
+
+@wasteful("late_league", says="cross join")
+def tries_every_airline_on_every_flight():
+    return """SELECT name, count_if(a.carrier = f.carrier AND delay > 15) AS late
+        FROM airlines a LEFT JOIN flights f ON true GROUP BY name ORDER BY late DESC, name"""
+
+
+@wasteful("idle_planes", says="largest join")
+def pairs_each_planes_flights():
+    return """WITH done AS (SELECT tailnum, day FROM flights WHERE delay IS NOT NULL),
+        lasts AS (
+            SELECT a.* FROM done a LEFT JOIN done b ON b.tailnum = a.tailnum AND b.day > a.day
+            WHERE b.tailnum IS NULL)
+        SELECT * FROM planes
+        ANTI JOIN (SELECT tailnum FROM lasts WHERE day >= :since) USING (tailnum)"""

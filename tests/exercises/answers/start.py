@@ -223,12 +223,12 @@ def goes_through_floats(numbers):
     return numbers.map(lambda n: float(n) ** 2)
 
 
-@wrong("lines_with", says="' cat'")
+@wrong("lines_with", says="' cat '")
 def strips_before_searching(lines, text):
     return lines.filter(lambda line: text.lower() in line.strip().lower())
 
 
-@wrong("lines_with", says="SEa")
+@wrong("lines_with", says="CAFé")
 def tries_three_spellings(lines, text):
     spellings = text.lower(), text.upper(), text.title()
     return lines.filter(lambda line: any(each in line for each in spellings))
@@ -248,3 +248,28 @@ def takes_a_blank_partition_for_empty(lines):
 @wrong("longest_paragraph", says="* * *")
 def takes_punctuation_for_blank(lines):
     return longest_run(lines.map(lambda line: "x" * any(map(str.isalnum, line))).collect())
+
+
+@wrong("squares", says="expected")
+def rounds_the_squares(numbers):
+    return numbers.map(lambda n: round(n * n, 4))
+
+
+@wrong("lines_with", says="expected")
+def skips_empty_lines(lines, text):
+    return lines.filter(lambda line: line and text.lower() in line.lower())
+
+
+@wrong("lines_with", says="expected")
+def lowers_only_a_to_z(lines, text):
+    return lines.filter(lambda line: text.encode().lower() in line.encode().lower())
+
+
+@wrong("total_length", says="expected")
+def skips_lines_of_spaces(lines):
+    return lines.filter(str.strip).map(len).sum()
+
+
+@wrong("count_blank", says="expected")
+def lists_some_whitespace(lines):
+    return lines.filter(lambda line: not line.strip(" \t\r\n")).count()

@@ -164,3 +164,55 @@ def appends_each_batch_by_hand(ratings, output, checkpoint):
 def takes_any_delay_for_minutes(ratings, width, delay):
     waiting = ratings.withWatermark("time", f"{delay.split()[0]} minutes")
     return waiting.groupBy(F.window("time", width)).count().select("window.start", "count")
+
+
+@wrong("unrated_viewings", says="expected")
+def lets_only_viewings_be_late(viewings, ratings, minutes, delay):
+    sides = viewings.withWatermark("time", delay), ratings.withWatermark("time", "0 seconds")
+    return without_partner(*sides, f"r.time BETWEEN v.time AND v.time + INTERVAL {minutes} minutes")
+
+
+@wrong("unrated_viewings", says="expected")
+def lets_only_ratings_be_late(viewings, ratings, minutes, delay):
+    sides = viewings.withWatermark("time", "0 seconds"), ratings.withWatermark("time", delay)
+    return without_partner(*sides, f"r.time BETWEEN v.time AND v.time + INTERVAL {minutes} minutes")
+
+
+@wrong("window_counts", says="105 minutes")
+def starts_afresh_each_hour(ratings, width):
+    past = F.minute("time") - F.minute("time") % int(width.split()[0])
+    start = F.date_trunc("hour", "time") + F.make_interval(mins=past)
+    return ratings.groupBy(start.alias("start")).count()
+
+
+@wrong("too_late", says="delay: 0")
+def takes_0_for_no_delay_given(deliveries, width, delay):
+    dropped, watermark = [], -1
+    for times in deliveries:
+        dropped += [time for time in times if time - time % width + width <= watermark]
+        watermark = max(watermark, max(times) - (delay or 5))
+    return dropped
+
+
+@wrong("start_archive", says="keeps no checkpoint")
+def chooses_its_own_checkpoint(ratings, output, checkpoint):
+    return ratings.writeStream.start(output, checkpointLocation=f"{output}-checkpoint")
+
+
+@wrong("save_batch", says="expected")
+def names_a_batch_by_its_rows(batch, number, folder):
+    digest = batch.agg(F.sum(F.hash(*batch.columns))).first()[0]
+    batch.write.parquet(f"{folder}/{digest}", mode="overwrite")
+
+
+@wrong("unrated_viewings", says="expected")
+def ignores_the_seconds(viewings, ratings, minutes, delay):
+    sides = (side.withWatermark("time", delay) for side in (viewings, ratings))
+    times = f"r.time >= v.time AND r.time < v.time + INTERVAL {minutes + 1} minutes"
+    return without_partner(*sides, times)
+
+
+@wasteful("without_repeats", says="one task")
+def reads_in_one_task(ratings, delay):
+    marked = ratings.coalesce(1).withWatermark("time", delay)
+    return marked.dropDuplicates(["time", "userId", "movieId"])

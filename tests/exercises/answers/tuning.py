@@ -235,3 +235,40 @@ def matches_the_most_of_any_region(orders, shops):
     best = rows.join(most, "cents", "semi").groupBy("region", "cents")
     best = best.agg(F.min("family").alias("family")).join(totals, "region")
     return best.selectExpr("region", "family", "cents", "cents / total AS share")
+
+
+@wrong("region_takings", says="crashes")
+def keeps_the_total_in_an_int(orders, shops):
+    return by_region(orders.join(F.broadcast(shops), "shop"), F.sum("cents").cast("int"))
+
+
+@wrong("spending_report", says="wrong")
+def leaves_out_refunds(orders, big):
+    return sums_a_flag(orders.where("cents >= 0"), big)
+
+
+@wasteful("orders_in_thousand", says="bare column")
+def has_one_bare_bound(orders, thousand):
+    return orders.where((orders.id / 1000 >= thousand) & (orders.id < 1000 * thousand + 1000))
+
+
+@wrong("orders_in_thousand", says="None")
+def drops_orders_with_a_null(orders, thousand):
+    return in_sql(orders.dropna(), thousand)
+
+
+@wasteful("spending_report", says="reached the driver")
+def fetches_each_total(orders, big):
+    spent = orders.dropna(subset="customer").groupBy("customer").agg(F.sum("cents").alias("spent"))
+    having = dict(spent.groupBy("spent").count().collect())
+    large = sum(n for total, n in having.items() if total >= big)
+    return {"customers": sum(having.values()), "big": large, "most": max(having)}
+
+
+@wasteful("region_takings", says="actions")
+def runs_a_job_for_each_region(orders, shops):
+    placed, rows = orders.join(F.broadcast(shops), "shop"), []
+    for (region,) in shops.select("region").distinct().collect():
+        cents = placed.where(placed.region == region).agg(F.sum("cents")).first()[0]
+        rows += [] if cents is None else [(region, cents)]
+    return orders.sparkSession.createDataFrame(rows, "region string, cents long")

@@ -280,3 +280,49 @@ def counts_in_a_pass_of_its_own(lines, blanks):
 @wrong("word_counts", says="flatMap, not map")
 def keeps_each_line_s_words_together(lines):
     return ones(lines.map(find)).reduceByKey(add)
+
+
+@wasteful("word_counts", says="one task")
+def counts_in_one_task(lines):
+    return ones(lines.flatMap(find)).reduceByKey(add, 1)
+
+
+@wasteful("length_counts", says="shuffled")
+def shuffles_the_vocabulary(words):
+    return ones(words).reduceByKey(add).map(lambda row: (len(row[0]), row[1])).reduceByKey(add)
+
+
+@wasteful("drop_common", says="copied for every row")
+def copies_the_set_for_each_row(counts, common):
+    return counts.filter(lambda row: row[0] not in set(common.value))
+
+
+@fair("drop_common")
+def copies_the_set_for_each_task(counts, common):
+    def keep(rows):
+        words = common.value.union(common.value)
+        return (row for row in rows if row[0] not in words)
+
+    return counts.mapPartitions(keep)
+
+
+@wrong("words_and_blanks", says="reset `blanks`")
+def resets_the_accumulator(lines, blanks):
+    blanks.value = 0
+    return in_two_steps(lines, blanks)
+
+
+@wrong("anagram_families", says="expected")
+def breaks_ties_by_the_last_word(lines, k):
+    found = families(lines).filter(lambda family: family[0][1:])
+    return found.takeOrdered(k, lambda family: (-len(family[0]), -family[1], family[0][-1]))
+
+
+@wasteful("words_and_blanks", says="gathers a whole partition")
+def lists_a_partitions_words(lines, blanks):
+    def each(rows):
+        found = list(map(find, rows))
+        blanks.add(found.count([]))
+        return sum(found, [])
+
+    return lines.mapPartitions(each)
