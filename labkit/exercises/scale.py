@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from pickle import PicklingError
 from random import Random
 from typing import Any, NamedTuple
 
@@ -20,6 +19,7 @@ from labkit.exercises import attempt
 from labkit.exercises.attempt import Attempt
 from labkit.exercises.cost import GROWTH, measuring, rows_in, run_traced
 from labkit.exercises.model import Answer, Case, Cost, Exercise, Trial
+from labkit.spark.internals import broadcasting_local_classes
 from labkit.tracing import RULES
 from labkit.tracing.words import count, size
 
@@ -232,11 +232,9 @@ MEASURES = (*(_COMPARED | _LIMITED), *_OTHERS)
 def measure(exercise: Exercise, answer: Answer, case: Case) -> tuple[Any, Cost]:
     """The answer's result as plain data, and what it cost."""
     actual, cost = run_traced(exercise, answer, case)
-    for number, keeps in enumerate(exercise.rules.values(), 1):
-        with suppress(PicklingError):  # A rule's watched values cannot be broadcast. Real ones can.
-            if not keeps(answer, *case):
-                return actual, cost | {"broken_rule": number}
-    return actual, cost | {"broken_rule": 0}
+    broken = (n for n, keeps in enumerate(exercise.rules.values(), 1) if not keeps(answer, *case))
+    with measuring, broadcasting_local_classes():  # Rules watch values through such classes.
+        return actual, cost | {"broken_rule": next(broken, 0)}
 
 
 @contextmanager

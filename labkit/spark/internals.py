@@ -58,6 +58,23 @@ def watching_shuffles(sc: Any, note: Callable[[list[Any], bytes], None]) -> Iter
         sc._unbatched_serializer = usual
 
 
+@contextmanager
+def broadcasting_local_classes() -> Iterator[None]:
+    """Pickle a broadcast here as rows are pickled, so that its class need not be importable."""
+    from pyspark import Broadcast, cloudpickle
+
+    def dump(_: Any, value: Any, file: Any) -> None:
+        cloudpickle.dump(value, file)
+        file.close()
+
+    usual = Broadcast.dump
+    Broadcast.dump = dump  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        Broadcast.dump = usual  # type: ignore[method-assign]
+
+
 def connect(gateway: Any = None) -> Any:
     """Have PySpark use this gateway, or the one that it was started with. Returns `jvm()`."""
     from pyspark import SparkContext

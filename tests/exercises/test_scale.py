@@ -13,6 +13,7 @@ from labkit.exercises import Status, scale
 from labkit.exercises.checker import mark
 from labkit.exercises.generators import draw, rows
 from labkit.exercises.inputs import frame, rdd, stream
+from labkit.exercises.methods import uses
 from labkit.exercises.model import Exercise, Trial
 from labkit.exercises.solutions import complete
 
@@ -201,6 +202,26 @@ def test_a_rule_alone_does_not_show_that_plain_python_would_scale(sc):
     verdict = mark(exercise, sum)
     assert verdict.headline == "passed on 5 inputs."
     assert verdict.details[0].startswith("It kept to the lesson's limits, but")
+
+
+@pytest.mark.parametrize(("most", "status"), [(0, Status.WASTEFUL), (99, Status.PASSED)])
+def test_a_rule_still_holds_an_answer_that_broadcasts_what_it_watches(sc, capfd, most, status):
+    def found(words, word):
+        wanted = words.context.broadcast(word)
+        return words.filter(lambda each: wanted.value == each).count()
+
+    def compares_little(answer, *_):
+        return uses(lambda counted: answer(rdd(["sea", "cat"]), counted("sea"))) <= most
+
+    exercise = Exercise(
+        f"found_{most}",
+        solution=found,
+        generate=lambda random, size: (["sea"] * size, "sea"),
+        inputs=[rdd],
+        rules={"It compares too often.": compares_little},
+    )
+    assert mark(exercise, found).status is status
+    assert "pickle" not in capfd.readouterr().err
 
 
 @pytest.mark.slow
