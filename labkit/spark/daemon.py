@@ -7,6 +7,7 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -39,18 +40,31 @@ def tidy_imports() -> None:
     os.environ.pop("PYTHONSAFEPATH", None)  # meant for this process, not for its children
 
 
+def _ending_quietly(worker: Callable[..., int]) -> Any:
+    """As Spark stops, it hangs up on its idle workers, and each would print a traceback."""
+
+    def run(*arguments: Any) -> int:
+        try:
+            return worker(*arguments)
+        except ConnectionError:  # A task's own errors are sent to the JVM, and never come here.
+            os._exit(1)
+
+    return run
+
+
 def main() -> None:
     tidy_imports()
     gc.disable()
     import pyspark.worker  # noqa: F401
-    from pyspark.daemon import manager
+    from pyspark import daemon
 
     # A worker collects garbage after each task. Frozen objects are left out of that.
     gc.freeze()
     gc.enable()
     output = _Output(sys.stdout.fileno(), "w", closefd=False)
     sys.stdout = io.TextIOWrapper(output, "utf-8", "backslashreplace", write_through=True)
-    manager()
+    daemon.worker = _ending_quietly(daemon.worker)
+    daemon.manager()
 
 
 if __name__ == "__main__":
