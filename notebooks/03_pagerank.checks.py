@@ -128,14 +128,14 @@ def _makes_few_vectors(function: Answer, *_: Any) -> bool:
         if event.endswith("call") and name in ("zeros", "zeros_like", "bincount"):
             made.add(1)
 
-    def weighed(entries: Iterable[Any]) -> Iterator[Any]:
+    def profiled(entries: Iterable[Any]) -> Iterator[Any]:
         sys.setprofile(note)
         try:
             yield from entries  # The answer's functions run between one entry and the next.
         finally:
             sys.setprofile(None)
 
-    function(rdd([(0, 1, 0.5)] * 200).mapPartitions(weighed), _array([0.5, 0.5]))
+    function(rdd([(0, 1, 0.5)] * 200).mapPartitions(profiled), _array([0.5, 0.5]))
     return made.value < 100
 
 

@@ -1,6 +1,5 @@
 """The workers' daemon, with the test in the place of the JVM."""
 
-import os
 import socket
 import sys
 from contextlib import suppress
@@ -11,7 +10,7 @@ import psutil
 from pyspark.serializers import UTF8Deserializer, read_int
 
 
-def test_an_idle_worker_ends_quietly_when_the_jvm_hangs_up(found):
+def test_an_idle_worker_ends_quietly_when_the_jvm_hangs_up(found, env):
     with TemporaryDirectory(dir="/tmp") as sockets:  # A socket's path must be short.
         variables = {
             "SPARK_HOME": str(found.home),
@@ -21,7 +20,7 @@ def test_an_idle_worker_ends_quietly_when_the_jvm_hangs_up(found):
         }
         command = [sys.executable, "-m", "labkit.spark.daemon"]
         pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
-        with Popen(command, env=os.environ | variables, **pipes) as daemon:
+        with Popen(command, env=env | variables, **pipes) as daemon:
             with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as replies:
                 link.connect(UTF8Deserializer().loads(daemon.stdout))
                 worker = psutil.Process(read_int(replies))

@@ -315,31 +315,35 @@ def groups_the_shares(columns, pieces):
     return all_shares(columns.join(pieces, columns.getNumPartitions())).groupByKey().mapValues(sum)
 
 
-@wasteful("spread_pieces", says="a step for every link")
-def multiplies_link_by_link(columns, pieces):
+def spread_by(multiply, columns, pieces):
     def shares(row):
         number, (blocks, piece) = row
         yield number, np.zeros(len(piece))
         for target, block in blocks.items():
-            share = np.zeros(len(piece))
-            for i, j, value in zip(*block):
-                share[i] += value * piece[j]
-            yield target, share
+            yield target, multiply(*block, piece)
 
     return columns.join(pieces, columns.getNumPartitions()).flatMap(shares).reduceByKey(np.add)
+
+
+@wasteful("spread_pieces", says="a step for every link")
+def multiplies_link_by_link(columns, pieces):
+    def multiply(rows, places, values, piece):
+        share = np.zeros(len(piece))
+        for i, j, value in zip(rows, places, values):
+            share[i] += value * piece[j]
+        return share
+
+    return spread_by(multiply, columns, pieces)
 
 
 @wasteful("spread_pieces", says="fills in a block's zeros")
 def makes_each_block_dense(columns, pieces):
-    def shares(row):
-        number, (blocks, piece) = row
-        yield number, np.zeros(len(piece))
-        for target, (i, j, values) in blocks.items():
-            matrix = np.zeros((len(piece), len(piece)))
-            matrix[i, j] = values
-            yield target, matrix @ piece
+    def multiply(i, j, values, piece):
+        matrix = np.zeros((len(piece), len(piece)))
+        matrix[i, j] = values
+        return matrix @ piece
 
-    return columns.join(pieces, columns.getNumPartitions()).flatMap(shares).reduceByKey(np.add)
+    return spread_by(multiply, columns, pieces)
 
 
 @wasteful("spread_pieces", says="reached the driver")

@@ -156,6 +156,10 @@ def copies(rows, salts):
     return rows.flatMap(lambda row: [((row[0], salt), row[1]) for salt in range(salts)])
 
 
+def dealt(rows, salts):
+    return rows.mapPartitions(enumerate).map(lambda r: ((r[1][0], r[0] % salts), r[1][1]))
+
+
 def unsalted(joined):
     return joined.map(lambda row: (row[0][0], row[1]))
 
@@ -285,8 +289,7 @@ def gives_every_row_one_salt(large, small, salts):
 
 @wasteful("salted_join", says="does not follow `salts`")
 def fixes_the_partitions(large, small, salts):
-    salted = large.mapPartitions(enumerate).map(lambda r: ((r[1][0], r[0] % salts), r[1][1]))
-    return unsalted(salted.join(copies(small, salts), 5))
+    return unsalted(dealt(large, salts).join(copies(small, salts), 5))
 
 
 @wasteful("multiply_blocks", says="a loop over the entries")
@@ -374,9 +377,7 @@ def drops_a_key_of_none(large, small):
 
 @wasteful("salted_join", says="there should be `salts` of those")
 def has_four_salts_at_most(large, small, salts):
-    numbered = large.mapPartitions(enumerate)
-    salted = numbered.map(lambda row: ((row[1][0], row[0] % 4 % salts), row[1][1]))
-    return unsalted(salted.join(copies(small, salts), salts))
+    return unsalted(dealt(large, min(salts, 4)).join(copies(small, salts), salts))
 
 
 @wasteful("multiply_blocks", says="or the places")
@@ -397,9 +398,7 @@ def collects_a_vector_for_each_block(blocks, r):
     return sum(blocks.map(lambda b: np.bincount(b[0], b[2] * r[b[1]], len(r))).collect())
 
 
-@wasteful("salted_join", "reached the driver")
-def salted_join_with_the_titles_on_the_driver(large, small, salts):
-    copies = [((key, salt), value) for key, value in small.collect() for salt in range(salts)]
-    salted = large.mapPartitions(enumerate).map(lambda n: ((n[1][0], n[0] % salts), n[1][1]))
-    joined = salted.join(large.context.parallelize(copies, 2), salts)
-    return joined.map(lambda row: (row[0][0], row[1]))
+@wasteful("salted_join", says="reached the driver")
+def takes_the_small_side_through_the_driver(large, small, salts):
+    fetched = large.context.parallelize(small.collect(), 2)
+    return unsalted(dealt(large, salts).join(copies(fetched, salts), salts))

@@ -214,18 +214,14 @@ def meets_by_the_first_hash(signatures, r):
 
 @wasteful("frequent_pairs", says="every pair of a basket")
 def drops_rare_pairs_once_made(baskets, least):
-    def frequent(rows):
-        return rows.map(lambda key: (key, 1)).reduceByKey(add).filter(lambda row: row[1] >= least)
-
-    common = set(frequent(baskets.flatMap(set)).keys().collect())
+    common = set(counted(baskets.flatMap(set), least).keys().collect())
     pairs = baskets.flatMap(lambda items: combinations(sorted(set(items)), 2))
-    return frequent(pairs.filter(common.issuperset))
+    return counted(pairs.filter(common.issuperset), least)
 
 
 @wasteful("strong_rules", says="Each action is a job")
 def counts_each_item_by_itself(baskets, least, lift):
-    pairs = baskets.flatMap(lambda items: permutations(set(items), 2))
-    together = pairs.map(lambda pair: (pair, 1)).reduceByKey(add).filter(lambda r: r[1] >= least)
+    together = counted(baskets.flatMap(lambda items: permutations(set(items), 2)), least)
     total, items = baskets.count(), together.map(lambda row: row[0][0]).distinct().collect()
     alone = {item: baskets.filter(lambda basket, it=item: it in basket).count() for item in items}
 
